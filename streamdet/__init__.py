@@ -1,0 +1,1 @@
+"""Real-time face detection and tracking for video."""

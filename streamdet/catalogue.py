@@ -1,0 +1,95 @@
+"""Finding a model's file and reading its header, without loading the engine."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamdet.errors import StreamdetError
+
+FORMAT = 1
+MOST_BYTES = 256 << 20
+"""The most that a model's arrays may unpack to."""
+
+_PACKAGE = Path(__file__).parent
+MODELS = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
+"""Inside the package once it is installed, and beside it in a checkout."""
+
+
+class Stage(msgspec.Struct, frozen=True):
+    """One verifier network's place in the search. Scores are log-odds."""
+
+    crop: tuple[int, int]
+    object_height: float
+    least_score: float = -1e9  # candidates that score less are dropped
+    carry: float = 0.0  # the share of the previous network's score that is added to this one's
+    doubt: tuple[float, float] = (0.0, 0.0)  # scores in this range get a second look, mirrored, and the mean of both
+
+
+class Header(msgspec.Struct, frozen=True, kw_only=True):
+    """Everything in a model but its arrays."""
+
+    format: int = FORMAT
+    name: str
+    label: str
+    has_eyes: bool
+    min_size: int  # the default
+    threshold: float  # the default
+    least_height: float  # each pyramid level finds objects from this many pixels tall to twice that
+    features: str
+    window: tuple[int, int]
+    merge: str
+    least_score: float = -1e9  # blocks that score less give no candidate
+    support: float = 0.0  # see `merge`
+    overlap: float = 0.3  # the IoU above which two results are one object
+    stages: tuple[Stage, ...] = ()
+    calibration: tuple[float, float] = (1.0, 0.0)  # slope and offset from the last score to true log-odds
+    training: dict[str, Any] = {}  # the recipe, and what was measured as it ran
+
+
+def shipped_models() -> list[str]:
+    """The names that `find_model` knows."""
+    return sorted(path.stem for path in MODELS.glob("*.npz"))
+
+
+def find_model(model: str | Path) -> Path:
+    """The file of a shipped model's name, or of a path."""
+    if isinstance(model, str) and model in shipped_models():
+        return MODELS / f"{model}.npz"
+    path = Path(model).expanduser()
+    if not path.is_file():
+        raise StreamdetError(f"model {model}: no such file, and not one of {', '.join(shipped_models())}")
+    return path
+
+
+@contextmanager
+def open_model(model: str | Path) -> Iterator[tuple[Header, Any]]:
+    """A model's header and its arrays by name. Whatever is wrong with the file becomes a StreamdetError."""
+    path = find_model(model)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+                raise StreamdetError(f"model {path}: it unpacks to more than {MOST_BYTES >> 20} MB")
+        with np.load(path, allow_pickle=False) as arrays:
+            fields = msgspec.json.decode(arrays["header"].tobytes(), type=dict)
+            if fields["format"] != FORMAT:
+                raise StreamdetError(f"model {path}: its format is {fields['format']}; upgrade streamdet to read it")
+            yield msgspec.convert(fields, Header), arrays
+    except OSError as error:
+        raise StreamdetError(f"model {path}: {error.strerror or error}") from None
+    except _DAMAGE as error:
+        raise StreamdetError(f"model {path}: damaged, or not a model ({error})") from None
+
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, MemoryError, RuntimeError, TypeError, ValueError)
+
+
+def read_header(model: str | Path) -> Header:
+    """The header of a model, by name or path."""
+    with open_model(model) as (header, _):
+        return header

@@ -1,0 +1,125 @@
+"""Histograms of oriented gradients, one to a cell, normalised by the contrast around it."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+
+from streamdet.engine.checks import require, require_array
+from streamdet.engine.jit import kernel
+from streamdet.engine.pyramid import BLOCK, blocks_in
+from streamdet.engine.scratch import scratch
+
+
+class Gradients:
+    """See `Features`. `signed` tells a dark-to-light edge from a light-to-dark one, in twice the channels."""
+
+    kind: ClassVar[str] = "gradients"
+    reduction: ClassVar[int] = 1
+
+    def __init__(self, *, cell: int, orientations: int, signed: bool) -> None:
+        require(cell in (2, 4, 8, 16) and 3 <= orientations <= 18, "gradient cells or orientations are out of range")
+        self.cell, self.orientations, self.signed = cell, orientations, signed
+        self.channels = orientations * (2 if signed else 1)
+        self.reach = 2 * cell
+        angles = np.arange(orientations) * np.pi / orientations
+        self._axes = np.stack([np.cos(angles), np.sin(angles)], 1).astype(np.float32)
+
+    def compute(self, image: np.ndarray, margin: int) -> np.ndarray:
+        rows, columns = (blocks_in(side) * BLOCK // self.cell for side in image.shape)
+        sums = scratch("ping", rows, self.channels + 1, 4 * columns).view(np.float32)
+        out = scratch("pong", rows + 2 * margin, columns + 2 * margin, self.channels)
+        _sum_cells(image, self.cell, self._axes, sums)
+        _normalise(sums, np.float32(4 * self.cell**2), margin, out)
+        return out
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"settings": np.array([self.cell, self.orientations, self.signed], np.int64)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        require_array("settings", arrays["settings"], np.int64, 3)
+        cell, orientations, signed = arrays["settings"].tolist()
+        return cls(cell=cell, orientations=orientations, signed=bool(signed))
+
+
+@kernel
+def _sum_cells(image: np.ndarray, cell: int, axes: np.ndarray, sums: np.ndarray) -> None:
+    """Split each gradient between the two axes on either side of it, without an angle being computed.
+
+    Its part on an axis is what runs along the axis less `slope` times what runs across, where that is positive.
+    sums: float32 (rows, channels + 1, columns); the last channel is the total.
+    """
+    height, width = image.shape
+    rows, channels, columns = sums.shape[0], sums.shape[1] - 1, sums.shape[2]
+    slope, zero = axes[1, 0] / axes[1, 1], np.float32(0)
+    across, down = np.zeros((cell, columns * cell), np.float32), np.zeros((cell, columns * cell), np.float32)
+    rising, falling = np.empty(columns * cell, np.float32), np.empty(columns * cell, np.float32)
+    for row in range(rows):
+        lines = max(min(cell, height - row * cell), 0)
+        for line in range(lines):
+            y = row * cell + line
+            above, here, below = image[max(y - 1, 0)], image[y], image[min(y + 1, height - 1)]
+            dx, dy, right = across[line, 1:], down[line], here[2:]
+            for x in range(width - 2):
+                dx[x] = np.float32(right[x]) - np.float32(here[x])
+            for x in range(width):
+                dy[x] = np.float32(below[x]) - np.float32(above[x])
+        total = sums[row, channels]
+        total[:] = 0
+        for axis in range(len(axes)):
+            cos, sin = axes[axis, 0], axes[axis, 1]
+            rising[:] = 0
+            falling[:] = 0
+            for line in range(lines):
+                dx, dy = across[line], down[line]
+                for x in range(width):
+                    along, aside = dx[x] * cos + dy[x] * sin, abs(dy[x] * cos - dx[x] * sin) * slope
+                    rising[x] += max(along - aside, zero)
+                    falling[x] += max(-along - aside, zero)
+            if channels == len(axes):
+                for x in range(width):
+                    rising[x] += falling[x]
+            else:
+                _fold(falling, cell, sums[row, len(axes) + axis], total)
+            _fold(rising, cell, sums[row, axis], total)
+
+
+@kernel
+def _fold(line: np.ndarray, cell: int, out: np.ndarray, total: np.ndarray) -> None:
+    """out = the sums of each `cell` values of `line`, which is spoiled; total += out."""
+    if cell == 4:  # a constant stride is what lets LLVM use vectors
+        for x in range(len(out)):
+            out[x] = (line[4 * x] + line[4 * x + 1]) + (line[4 * x + 2] + line[4 * x + 3])
+    else:
+        for x in range(len(out)):
+            out[x] = line[cell * x : cell * x + cell].sum()
+    for x in range(len(out)):
+        total[x] += out[x]
+
+
+@kernel
+def _normalise(sums: np.ndarray, floor: float, margin: int, out: np.ndarray) -> None:
+    """Each sum over the mean total of the 3×3 cells around it (plus `floor`, the level of noise), square-rooted."""
+    rows, channels, columns = sums.shape[0], sums.shape[1] - 1, sums.shape[2]
+    stacked, gains = np.empty(columns + 2, np.float32), np.empty(columns, np.float32)
+    planes, inner = np.empty((channels, columns), np.uint8), stacked[1:]
+    out[:] = 0
+    for row in range(rows):
+        above, here, below = (
+            sums[max(row - 1, 0), channels],
+            sums[row, channels],
+            sums[min(row + 1, rows - 1), channels],
+        )
+        for x in range(columns):
+            inner[x] = above[x] + here[x] + below[x]
+        stacked[0], stacked[columns + 1] = stacked[1], stacked[columns]
+        for x in range(columns):
+            gains[x] = np.float32(110 * 110) / ((stacked[x] + stacked[x + 1] + stacked[x + 2]) / np.float32(9) + floor)
+        for channel in range(channels):
+            values, plane = sums[row, channel], planes[channel]
+            for x in range(columns):
+                plane[x] = np.int32(min(np.sqrt(values[x] * gains[x]), np.float32(127)))
+        target = out[row + margin, margin:]
+        for x in range(columns):
+            for channel in range(channels):
+                target[x, channel] = planes[channel, x]

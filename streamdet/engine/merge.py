@@ -1,0 +1,53 @@
+"""One row for each object, from the several that neighbouring blocks and levels give."""
+
+import numpy as np
+
+from streamdet.engine.jit import kernel
+from streamdet.rows import COLUMNS, HEIGHT, SCORE, WIDTH, X, Y
+
+_INSIDE = 0.8  # a box with this share of its area in a better one, of a like size, is the same object
+_WIDEST = 4.0  # a box this many times wider than another is never merged with it
+
+
+@kernel
+def merge(rows: np.ndarray, overlap: float, support: float) -> np.ndarray:
+    """Best first, let each row absorb those that overlap it by more than `overlap` (IoU).
+
+    The result is sorted by score. A row's place is the mean of its group's, weighted by their odds, and its score
+    grows by `support` times the log of the group's size.
+    """
+    by_score = np.argsort(-rows[:, SCORE], kind="mergesort")
+    lefts = rows[:, X].copy()
+    by_left = np.argsort(lefts, kind="mergesort")
+    lefts = lefts[by_left]
+    taken, out, count = np.zeros(len(rows), np.bool_), np.zeros((len(rows), COLUMNS)), 0
+    for best in by_score:
+        if taken[best]:
+            continue
+        x, y, width, height = rows[best, X], rows[best, Y], rows[best, WIDTH], rows[best, HEIGHT]
+        total, members = 0.0, 0
+        for k in range(np.searchsorted(lefts, x - _WIDEST * width), len(rows)):
+            other = by_left[k]
+            if lefts[k] > x + width:
+                break
+            down = min(y + height, rows[other, Y] + rows[other, HEIGHT]) - max(y, rows[other, Y])
+            if down <= 0 or taken[other]:
+                continue
+            shared = down * max(min(x + width, lefts[k] + rows[other, WIDTH]) - max(x, lefts[k]), 0.0)
+            own, others = width * height, rows[other, WIDTH] * rows[other, HEIGHT]
+            union = own + others - shared
+            if shared > overlap * union or (
+                overlap < 0.5 and shared > _INSIDE * min(own, others) and shared > 0.1 * union
+            ):
+                taken[other] = True
+                if shared > 0.4 * union:
+                    weight = np.exp(rows[other, SCORE] - rows[best, SCORE])
+                    total, members = total + weight, members + 1
+                    for column in range(COLUMNS):
+                        out[count, column] += weight * rows[other, column]
+        if members:  # only a box without area has none
+            for column in range(COLUMNS):
+                out[count, column] /= total
+            out[count, SCORE] = rows[best, SCORE] + support * np.log(members)
+            count += 1
+    return out[np.argsort(-out[:count, SCORE], kind="mergesort")]

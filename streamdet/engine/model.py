@@ -1,0 +1,76 @@
+"""A model in memory, and its file: one .npz of arrays with a JSON header. Nothing is pickled."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamdet.catalogue import Header, open_model
+from streamdet.engine.checks import require
+from streamdet.engine.features import KINDS, Features
+from streamdet.engine.network import Network
+from streamdet.engine.nodes import Classifiers
+from streamdet.engine.readout import Readout
+from streamdet.engine.scratch import aligned
+from streamdet.engine.tree import Tree
+from streamdet.engine.verifier import Verifier
+
+
+@dataclass(frozen=True)
+class Model:
+    """Its parts are checked against each other as it is made, so a Model is safe to run."""
+
+    header: Header
+    features: Features
+    tree: Tree
+    verifiers: tuple[Verifier, ...] = ()  # one for each of the header's stages
+
+    def __post_init__(self) -> None:
+        header = self.header
+        require(8 <= header.least_height <= 512 and 0 <= header.threshold <= 1, "a default is out of range")
+        require(header.min_size >= header.least_height / 2 and 0 < header.overlap < 1, "a default is out of range")
+        require(len(header.stages) == len(self.verifiers), "a verifier is missing")
+        self.tree.check(self.features)
+        for verifier in self.verifiers:
+            verifier.check()
+
+    def save(self, path: Path) -> None:
+        """Write the model. The file appears whole or not at all."""
+        parts: dict[str, dict[str, np.ndarray]] = {
+            "features": self.features.arrays(),
+            "tree": {"nodes": self.tree.nodes, "poses": self.tree.poses},
+            "classifiers": self.tree.classifiers._asdict(),
+            "placing": self.tree.placing._asdict() if self.tree.placing else {},
+        }
+        for number, verifier in enumerate(self.verifiers):
+            parts |= {f"verifier{number}": verifier.network._asdict(), f"readout{number}": verifier.readout._asdict()}
+        arrays = {f"{part}.{name}": array for part, members in parts.items() for name, array in members.items()}
+        arrays["header"] = np.frombuffer(msgspec.json.encode(self.header), np.uint8)
+        partial = path.with_name(path.name + ".partial")
+        with partial.open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **arrays)
+        partial.replace(path)
+
+
+def load_model(model: str | Path) -> Model:
+    """Read a shipped model by name, or a model file. Raises StreamdetError."""
+    with open_model(model) as (header, arrays):
+
+        def part(name: str) -> dict[str, Any]:
+            return {key.partition(".")[2]: aligned(arrays[key]) for key in arrays if key.startswith(f"{name}.")}
+
+        placing = part("placing")
+        tree = Tree(
+            window=header.window,
+            classifiers=Classifiers(**part("classifiers")),
+            merge=header.merge,
+            placing=Readout(**placing) if placing else None,
+            **part("tree"),
+        )
+        verifiers = tuple(
+            Verifier(stage.crop, stage.object_height, Network(**part(f"verifier{n}")), Readout(**part(f"readout{n}")))
+            for n, stage in enumerate(header.stages)
+        )
+        return Model(header, KINDS[header.features].from_arrays(part("features")), tree, verifiers)

@@ -1,0 +1,157 @@
+"""One model's search of one picture: every level, every block, then merging and the verifiers."""
+
+import logging
+import math
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from streamdet.engine.jit import CACHE_FOLDER, kernel
+from streamdet.engine.merge import merge
+from streamdet.engine.model import Model
+from streamdet.engine.pyramid import BLOCK, Pyramid, blocks_in
+from streamdet.errors import StreamdetError
+from streamdet.rows import COLUMNS, EYES, HEIGHT, SCORE, WIDTH, X
+
+log = logging.getLogger(__name__)
+
+_ALIKE = 0.5  # the IoU above which two candidates are not both worth a verifier's time
+_LEAST_SIDE = 0.6  # a level is searched while its shorter side is this share of the least object's height
+
+
+class Search:
+    """A model and the least size to look for. It keeps nothing between pictures, and threads may share it.
+
+    Results are rows (see streamdet.rows), best first, in pixels of the picture.
+    """
+
+    def __init__(self, model: Model, *, min_size: float | None = None) -> None:
+        self.model = model
+        self.min_size = model.header.min_size if min_size is None else min_size
+        least = math.ceil(model.header.least_height / 2)
+        if not least <= self.min_size < math.inf:
+            raise StreamdetError(
+                f"min_size is {self.min_size}, but the model {model.header.name} needs {least} or more"
+            )
+        self._margin = model.tree.margin(model.features.cell)
+        self._context = blocks_in(self._margin * model.features.cell + model.features.reach)
+
+    @property
+    def can_follow(self) -> bool:
+        """Whether `follow` works: it needs a verifier."""
+        return bool(self.model.verifiers)
+
+    def find(
+        self, pyramid: Pyramid, threshold: float, *, changed: np.ndarray | None = None, work: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The objects in a picture that score `threshold` or more.
+
+        `changed` and `work` have one entry for each 16×16 block of the picture. With `changed` (bool), only objects
+        centred in or beside a true block are looked for. To `work` (float32) the tree's dot products are added.
+        """
+        return self._finish(self.verify(pyramid.luma, self.candidates(pyramid, changed=changed, work=work)), threshold)
+
+    def follow(self, luma: np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
+        """Find again, by the verifiers alone, objects that were at `rows` a moment ago."""
+        rows = rows[np.isfinite(rows[:, :4]).all(1)].astype(np.float64, order="C")
+        return self._finish(self.verify(Pyramid(luma).luma, rows), threshold)
+
+    def compile(self) -> None:
+        """Load or compile the kernels now rather than at the first picture, and say so if that will be slow."""
+        marker = CACHE_FOLDER and CACHE_FOLDER / f"{self.model.header.features}-{self.can_follow}"
+        if not marker:
+            log.warning("Compiling for this processor. To do that only once, set STREAMDET_CACHE to a writable folder.")
+        elif not marker.exists():
+            log.warning("Compiling for this processor. This happens once, and takes up to half a minute.")
+        side = math.ceil(self.model.header.least_height)
+        blank, changed = np.zeros((side, side), np.uint8), np.ones((blocks_in(side), blocks_in(side)), bool)
+        Search(self.model, min_size=side).find(Pyramid(blank), 1.0, changed=changed)
+        if marker:
+            marker.touch()
+
+    def levels(self, pyramid: Pyramid) -> Iterator[tuple[float, np.ndarray]]:
+        """Each level searched: its scale, and the image that its features are computed from."""
+        least_height = self.model.header.least_height
+        scale = least_height / self.min_size
+        while min(pyramid.luma.shape) * scale >= _LEAST_SIDE * least_height:
+            yield scale, pyramid.level(scale / self.model.features.reduction)
+            scale /= 2
+
+    def candidates(
+        self, pyramid: Pyramid, *, changed: np.ndarray | None = None, work: np.ndarray | None = None
+    ) -> np.ndarray:
+        """What the tree finds, merged, with its own scores."""
+        header, features, tree = self.model.header, self.model.features, self.model.tree
+        side, found = BLOCK // features.reduction, [np.empty((0, COLUMNS))]
+        for scale, image in self.levels(pyramid):
+            grid = (-(-image.shape[0] // side), -(-image.shape[1] // side))
+            active = np.ones(grid, bool) if changed is None else _active_blocks(changed, scale, grid)
+            areas = [(0, grid[0], 0, grid[1])] if changed is None else _areas(active, self._context)
+            for top, bottom, left, right in areas:
+                part = np.ascontiguousarray(image[top * side : bottom * side, left * side : right * side])
+                blocks = np.ascontiguousarray(active[top:bottom, left:right])
+                rows, cost = tree.walk(features.compute(part, self._margin), features.cell, blocks, header.least_score)
+                found.append(_to_picture(rows, left * BLOCK, top * BLOCK, scale))
+                if work is not None:
+                    _add_work(work, cost[..., 0], left, top, scale)
+        return merge(np.concatenate(found), _ALIKE if self.can_follow else header.overlap, header.support)
+
+    def verify(self, luma: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Pass candidates through each verifier in turn. Scores are the last one's, not yet calibrated."""
+        header = self.model.header
+        for stage, verifier in zip(header.stages, self.model.verifiers, strict=True):
+            seen = verifier.look(luma, rows)
+            carried = stage.carry * rows[:, SCORE] if stage.carry else np.zeros(len(rows))
+            if stage.doubt[0] < stage.doubt[1]:
+                scores = seen[:, SCORE] + carried
+                doubtful = np.flatnonzero((scores > stage.doubt[0]) & (scores < stage.doubt[1]))
+                seen[doubtful] = (seen[doubtful] + verifier.look(luma, seen[doubtful], mirrored=True)) / 2
+            seen[:, SCORE] += carried
+            last = stage is header.stages[-1]
+            rows = merge(seen[seen[:, SCORE] >= stage.least_score], header.overlap if last else _ALIKE, 0.0)
+        return rows
+
+    def _finish(self, rows: np.ndarray, threshold: float) -> np.ndarray:
+        slope, offset = self.model.header.calibration
+        rows[:, SCORE] = 0.5 + 0.5 * np.tanh((slope * rows[:, SCORE] + offset) / 2)
+        if not self.model.header.has_eyes:
+            rows[:, EYES:] = np.nan
+        return rows[rows[:, SCORE] >= threshold]
+
+
+@kernel
+def _to_picture(rows: np.ndarray, left: int, top: int, scale: float) -> np.ndarray:
+    for row in rows:
+        for x in (X, EYES, EYES + 2):
+            row[x], row[x + 1] = (row[x] + left) / scale, (row[x + 1] + top) / scale
+        row[WIDTH], row[HEIGHT] = row[WIDTH] / scale, row[HEIGHT] / scale
+    return rows
+
+
+@kernel
+def _active_blocks(changed: np.ndarray, scale: float, grid: tuple[int, int]) -> np.ndarray:
+    """The blocks of a level that lie on or beside a changed block of the picture."""
+    active = np.zeros(grid, np.bool_)
+    for y in range(changed.shape[0]):
+        for x in range(changed.shape[1]):
+            if changed[y, x]:
+                for row in range(max(int(y * scale) - 1, 0), min(math.ceil((y + 1) * scale) + 1, grid[0])):
+                    for column in range(max(int(x * scale) - 1, 0), min(math.ceil((x + 1) * scale) + 1, grid[1])):
+                        active[row, column] = True
+    return active
+
+
+def _areas(active: np.ndarray, context: int) -> Iterator[tuple[int, int, int, int]]:
+    """Bands of blocks (top, bottom, left, right) that hold the active ones, with `context` blocks all round."""
+    lines = np.flatnonzero(active.any(1))
+    for band in np.split(lines, np.flatnonzero(np.diff(lines) > 2 * context) + 1) if len(lines) else ():
+        columns = np.flatnonzero(active[band[0] : band[-1] + 1].any(0))
+        top, left = max(int(band[0]) - context, 0), max(int(columns[0]) - context, 0)
+        yield top, int(band[-1]) + context + 1, left, int(columns[-1]) + context + 1
+
+
+def _add_work(work: np.ndarray, cost: np.ndarray, left: int, top: int, scale: float) -> None:
+    """Spread each level block's cost evenly over the picture's blocks that it covers."""
+    to_picture = np.array([[1, 0, left + 0.5 - scale / 2], [0, 1, top + 0.5 - scale / 2]]) / scale
+    work += cv2.warpAffine(cost.astype(np.float32), to_picture, work.shape[::-1], flags=cv2.INTER_NEAREST) * scale**2

@@ -1,0 +1,157 @@
+"""The vector operations, for use inside kernels. This file and forms.py hold all of the project's LLVM code.
+
+Arrays are C-contiguous and are addressed in bytes from their start. Nothing is checked.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from streamdet.engine.forms import FORM, I8, I32, I64, call
+
+RUN = 64
+"""Dot products and copies work in whole runs of this many bytes."""
+
+_SUMS, _BYTES = ir.VectorType(I32, FORM.lanes), ir.VectorType(I8, 4 * FORM.lanes)
+
+
+def _operands(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> list[ir.Value]:
+    """Arrays as byte pointers, and integers as 64 bits."""
+    return [
+        builder.bitcast(context.make_array(kind)(context, builder, value).data, I8.as_pointer())
+        if isinstance(kind, types.Array)
+        else context.cast(builder, value, kind, types.int64)
+        for kind, value in zip(signature.args, arguments, strict=True)
+    ]
+
+
+def _at(builder: ir.IRBuilder, base: ir.Value, offset: ir.Value, kind: ir.Type) -> ir.Value:
+    return builder.bitcast(builder.gep(base, [offset]), kind.as_pointer())
+
+
+def _load(builder: ir.IRBuilder, base: ir.Value, offset: ir.Value, kind: ir.Type) -> ir.Value:
+    return builder.load(_at(builder, base, offset, kind), align=1)
+
+
+def _spread(builder: ir.IRBuilder, value: ir.Value, kind: ir.VectorType) -> ir.Value:
+    single = builder.insert_element(kind(None), value, I32(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(I32, kind.count)(None))
+
+
+def _lanewise(builder: ir.IRBuilder, name: str, first: ir.Value, second: ir.Value) -> ir.Value:
+    return call(builder, f"llvm.{name}.v{first.type.count}{first.type.element}", first.type, first, second)
+
+
+def _dot(
+    builder: ir.IRBuilder, values: ir.Value, weights: ir.Value, size: ir.Value, encode: Callable[[ir.Value], ir.Value]
+) -> ir.Value:
+    total = cgutils.alloca_once_value(builder, _SUMS(None))
+    with cgutils.for_range_slice(builder, I64(0), size, I64(RUN)) as (start, _):
+        sums = _SUMS(None)  # a fresh chain for each run, so that runs overlap in the processor
+        for part in range(0, RUN, _BYTES.count):
+            at = builder.add(start, I64(part))
+            encoded = encode(_load(builder, values, at, _BYTES))
+            sums = FORM.multiply_add(builder, sums, encoded, _load(builder, weights, at, _BYTES))
+        builder.store(builder.add(builder.load(total), sums), total)
+    return builder.sext(call(builder, f"llvm.vector.reduce.add.v{FORM.lanes}i32", I32, builder.load(total)), I64)
+
+
+@intrinsic
+def dot(_: Any, values: Any, weights: Any, start: Any, size: Any) -> Any:
+    """Σ values[i] · weights[start + i] over `size` bytes, a multiple of RUN."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        values, weights, start, size = _operands(context, builder, signature, arguments)
+        return _dot(builder, values, builder.gep(weights, [start]), size, lambda vector: vector)
+
+    return types.int64(values, weights, start, size), generate
+
+
+@intrinsic
+def segment_dot(_: Any, values: Any, weights: Any, start: Any, size: Any, low: Any, width: Any) -> Any:
+    """As `dot`, of clip(values - low, 0, width): one segment of a piecewise linear function of each value."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        values, weights, start, size, *bounds = _operands(context, builder, signature, arguments)
+        low, width = (_spread(builder, builder.trunc(bound, I8), _BYTES) for bound in bounds)
+
+        def encode(vector: ir.Value) -> ir.Value:
+            return _lanewise(builder, "umin", _lanewise(builder, "usub.sat", vector, low), width)
+
+        return _dot(builder, values, builder.gep(weights, [start]), size, encode)
+
+    return types.int64(values, weights, start, size, low, width), generate
+
+
+@intrinsic
+def copy_runs(_: Any, source: Any, start: Any, target: Any, target_start: Any, size: Any) -> Any:
+    """Copy `size` bytes, rounded up to whole runs: both arrays need room for that."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        source, start, target, target_start, size = _operands(context, builder, signature, arguments)
+        run = ir.VectorType(I8, RUN)
+        with cgutils.for_range_slice(builder, I64(0), size, I64(RUN)) as (done, _):
+            content = _load(builder, source, builder.add(start, done), run)
+            builder.store(content, _at(builder, target, builder.add(target_start, done), run), align=1)
+        return context.get_dummy_value()
+
+    return types.none(source, start, target, target_start, size), generate
+
+
+def _filter_cells(channels: int) -> Any:
+    """Make the operation that filters FORM.cells cells into `channels` channels, with every sum in a register."""
+    parts = range(0, min(channels, FORM.channels), FORM.lanes)
+
+    @intrinsic
+    def operation(_: Any, arrays: Any, numbers: Any) -> Any:
+        """out[targets[first + p] + channel + c] = clip((bias + window · filter) >> shift, 0, 127).
+
+        arrays: image, sources, out, targets, weights, biases, shifts.
+        numbers: first, channel, rows, quads, row_bytes, weight_start, quad_bytes, bias_start.
+        Cell p's window starts at sources[first + p], and is `rows` rows of 4 × `quads` bytes. Weights are laid
+        out (rows, quads, all channels, 4). Sources and targets are int64, biases and shifts int32.
+        """
+
+        def generate(context: Any, b: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+            members = types.none(*signature.args[0], *signature.args[1])
+            values = cgutils.unpack_tuple(b, arguments[0]) + cgutils.unpack_tuple(b, arguments[1])
+            image, sources, out, targets, weights, biases, shifts, *scalars = _operands(context, b, members, values)
+            first, channel, rows, quads, row_bytes, weight_start, quad_bytes, bias_start = scalars
+
+            def listed(offsets: ir.Value, cell: int) -> ir.Value:
+                return _load(b, offsets, b.mul(b.add(first, I64(cell)), I64(8)), I64)
+
+            def per_channel(table: ir.Value, part: int) -> ir.Value:
+                return _load(b, table, b.mul(b.add(b.add(bias_start, channel), I64(part)), I64(4)), _SUMS)
+
+            windows = [b.gep(image, [listed(sources, cell)]) for cell in range(FORM.cells)]
+            filters = b.gep(weights, [b.add(weight_start, b.mul(channel, I64(4)))])
+            initial = [per_channel(biases, part) for part in parts]
+            sums = [[cgutils.alloca_once_value(b, bias) for bias in initial] for _ in windows]
+            with cgutils.for_range(b, rows) as row, cgutils.for_range(b, quads) as quad:
+                step = b.mul(b.add(b.mul(row.index, quads), quad.index), quad_bytes)
+                taps = [_load(b, filters, b.add(step, I64(4 * part)), _BYTES) for part in parts]
+                within = b.add(b.mul(row.index, row_bytes), b.mul(quad.index, I64(4)))
+                for window, totals in zip(windows, sums, strict=True):
+                    four = b.bitcast(_spread(b, _load(b, window, within, I32), _SUMS), _BYTES)
+                    for total, tap in zip(totals, taps, strict=True):
+                        b.store(FORM.multiply_add(b, b.load(total), four, tap), total)
+
+            narrow, amounts = ir.VectorType(I8, FORM.lanes), [per_channel(shifts, part) for part in parts]
+            for cell, totals in enumerate(sums):
+                target = b.gep(out, [b.add(listed(targets, cell), channel)])
+                for part, total, amount in zip(parts, totals, amounts, strict=True):
+                    value = _lanewise(b, "smax", b.ashr(b.load(total), amount), _SUMS(None))
+                    value = _lanewise(b, "smin", value, _SUMS([127] * FORM.lanes))
+                    b.store(b.trunc(value, narrow), _at(b, target, I64(part), narrow), align=1)
+            return context.get_dummy_value()
+
+        return types.none(arrays, numbers), generate
+
+    return operation
+
+
+filter_16, filter_32, filter_48 = _filter_cells(16), _filter_cells(32), _filter_cells(48)

@@ -1,0 +1,172 @@
+"""Drawing views as a poor camera would: blurred, dim, noisy, compressed and partly covered.
+
+Objects and background get the same treatment, so that none of it tells a classifier which is which.
+"""
+
+import cv2
+import numpy as np
+
+from streamdet.engine.jit import kernel
+from streamdet_train.data.corpus import OCTAVES, Corpus
+from streamdet_train.data.views import Augmentation, Views
+
+_NOISE = np.random.default_rng(0).standard_normal(1 << 18).astype(np.float32)
+
+
+def render(
+    corpus: Corpus,
+    views: Views,
+    shape: tuple[int, int],
+    *,
+    backdrops: np.ndarray,
+    object_height: float,
+    repeat_share: float,
+    augmentation: Augmentation,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Draw `views` as uint8 (n, height, width).
+
+    The `backdrops` pictures, which hold no objects, supply covers and what lies beyond a picture's edge. In
+    `repeat_share` of the views the edge is repeated instead.
+    """
+    count = len(views.picture)
+    out = np.empty((count, *shape), np.uint8)
+    behind = corpus.layout[rng.choice(backdrops, count), rng.integers(0, 2, count)]
+    shares = (float(repeat_share), augmentation.cover_share, augmentation.damage_share)
+    layout = corpus.layout[views.picture]
+    _draw(corpus.pixels, layout, *views[1:], behind, float(object_height), *shares, _NOISE, rng, out)
+    compressed = np.flatnonzero(rng.random(count) < augmentation.damage_share / 2)
+    for rows in np.array_split(compressed, len(compressed) // 16 + 1) if len(compressed) else ():
+        _, data = cv2.imencode(".jpg", np.vstack(out[rows]), [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 85))])
+        out[rows] = np.reshape(np.asarray(cv2.imdecode(data, cv2.IMREAD_GRAYSCALE)), (-1, *shape))
+    return out
+
+
+@kernel
+def _draw(
+    pixels: np.ndarray,
+    layouts: np.ndarray,
+    centres: np.ndarray,
+    matrices: np.ndarray,
+    visible: np.ndarray,
+    backdrops: np.ndarray,
+    object_height: float,
+    repeat_share: float,
+    cover_share: float,
+    damage_share: float,
+    noise: np.ndarray,
+    rng: np.random.Generator,
+    out: np.ndarray,
+) -> None:
+    canvas, behind = np.empty(out.shape[1:], np.float32), np.empty(out.shape[1:], np.float32)
+    for n in range(len(out)):
+        _backdrop(pixels, backdrops[n], rng, behind)
+        canvas[:] = behind
+        _warp(pixels, layouts[n], centres[n], matrices[n], visible[n], rng.random() < repeat_share, canvas)
+        if rng.random() < cover_share:
+            _cover(canvas, behind, object_height, rng)
+        if rng.random() < damage_share * 0.7:
+            for _ in range(rng.integers(1, 3)):
+                _blur(canvas, rng.uniform(0, 0.33))
+                _blur(canvas.T, rng.uniform(0, 0.33))
+        _expose(canvas, damage_share, noise, rng, out[n])
+
+
+@kernel
+def _backdrop(pixels: np.ndarray, layout: np.ndarray, rng: np.random.Generator, out: np.ndarray) -> None:
+    """A plain ground, or a piece of a picture."""
+    if rng.random() < 0.4:
+        out[:] = rng.uniform(0, 255)
+        return
+    offset, height, width = layout[0], layout[1], layout[2]
+    top, left = rng.integers(0, max(height - out.shape[0], 1)), rng.integers(0, max(width - out.shape[1], 1))
+    for y in range(out.shape[0]):
+        start = offset + min(top + y, height - 1) * width
+        for x in range(out.shape[1]):
+            out[y, x] = pixels[start + min(left + x, width - 1)]
+
+
+@kernel
+def _warp(
+    pixels: np.ndarray,
+    layout: np.ndarray,
+    centre: np.ndarray,
+    matrix: np.ndarray,
+    visible: np.ndarray,
+    repeat_edges: bool,
+    out: np.ndarray,
+) -> None:
+    """Each pixel is the mean of four bilinear samples, as in the verifier's crops."""
+    octave, step = 0, np.hypot(matrix[0, 1], matrix[1, 1])
+    while step > 2.8 and octave < OCTAVES - 1:
+        octave, step = octave + 1, step / 2
+    scale = 0.5**octave
+    offset, height, width = layout[octave, 0], layout[octave, 1], layout[octave, 2]
+    a, b, c, d = matrix[0, 0] * scale, matrix[0, 1] * scale, matrix[1, 0] * scale, matrix[1, 1] * scale
+    left, top = visible[0] * scale, visible[1] * scale
+    right = max(min(visible[2] * scale, width) - 1.001, 0.0)
+    bottom = max(min(visible[3] * scale, height) - 1.001, 0.0)
+    beside, below = np.uint64(width > 1), np.uint64(width if height > 1 else 0)
+    for y in range(out.shape[0]):
+        for x in range(out.shape[1]):
+            dx, dy = x + 0.5 - out.shape[1] / 2, y + 0.5 - out.shape[0] / 2
+            u, v = centre[0] * scale + a * dx + b * dy - 0.5, centre[1] * scale + c * dx + d * dy - 0.5
+            if not (repeat_edges or (left - 0.5 <= u <= right + 0.5 and top - 0.5 <= v <= bottom + 0.5)):
+                continue
+            total = 0.0
+            for corner in range(4):
+                ex, ey = (corner & 1) * 0.5 - 0.25, (corner >> 1) * 0.5 - 0.25
+                su, sv = min(max(u + a * ex + b * ey, left), right), min(max(v + c * ex + d * ey, top), bottom)
+                column, row = int(su), int(sv)
+                at, fu, fv = np.uint64(offset + row * width + column), su - column, sv - row
+                upper = pixels[at] * (1 - fu) + pixels[at + beside] * fu
+                lower = pixels[at + below] * (1 - fu) + pixels[at + below + beside] * fu
+                total += upper + (lower - upper) * fv
+            out[y, x] = total / 4
+
+
+@kernel
+def _cover(canvas: np.ndarray, behind: np.ndarray, object_height: float, rng: np.random.Generator) -> None:
+    """Lay an ellipse over one side of the middle, like a hand, a hat or another head."""
+    height, width = canvas.shape
+    bearing, distance = rng.uniform(0, 2 * np.pi), rng.uniform(0.25, 0.6) * object_height
+    across, along = distance * rng.uniform(0.5, 1.0), rng.uniform(0.15, 0.7) * object_height
+    cos, sin = np.cos(bearing), np.sin(bearing)
+    towards, level = rng.random(), canvas[height // 2, width // 2]
+    for y in range(height):
+        for x in range(width):
+            dx, dy = x - width / 2, y - height / 2
+            radius = ((dx * cos + dy * sin - distance) / across) ** 2 + ((dy * cos - dx * sin) / along) ** 2
+            if radius < 1:
+                colour = behind[y, x] + (level - behind[y, x]) * towards * 0.7
+                canvas[y, x] += (colour - canvas[y, x]) * min(4 * (1 - radius), 1.0)
+
+
+@kernel
+def _blur(canvas: np.ndarray, weight: float) -> None:
+    for y in range(canvas.shape[0]):
+        before = canvas[y, 0]
+        for x in range(canvas.shape[1] - 1):
+            here = canvas[y, x]
+            canvas[y, x] = here + weight * (before + canvas[y, x + 1] - 2 * here)
+            before = here
+
+
+@kernel
+def _expose(canvas: np.ndarray, share: float, noise: np.ndarray, rng: np.random.Generator, out: np.ndarray) -> None:
+    """Bend the tones, light one side more, lose contrast and add grain."""
+    height, width = canvas.shape
+    strength = min(share / 0.3, 1.0)
+    bend = rng.uniform(-0.8, 0.8) * strength / 255
+    dim = rng.random() < share * 0.7
+    gain = np.exp(rng.uniform(-2.0, -0.4) if dim else rng.uniform(-0.25, 0.25) * strength)
+    floor = rng.random() ** 2 * max(1 - gain, 0.0) * 255
+    slope_x, slope_y = rng.normal(0, 0.25) * strength / width, rng.normal(0, 0.25) * strength / height
+    grain = (rng.uniform(0, 9) * gain**0.6) if rng.random() < share else 0.0
+    start = rng.integers(0, len(noise) - canvas.size)
+    for y in range(height):
+        speckle = noise[start + y * width :]
+        for x in range(width):
+            value = canvas[y, x] + bend * canvas[y, x] * (255 - canvas[y, x])
+            light = 1 + slope_x * (x - width / 2) + slope_y * (y - height / 2)
+            out[y, x] = np.int32(min(max(value * light * gain + floor + grain * speckle[x] + 0.5, 0.0), 255.0))

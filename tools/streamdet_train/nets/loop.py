@@ -1,0 +1,94 @@
+"""The network shape and the training loop that the filter bank and the verifier share."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+from tqdm import tqdm
+
+from streamdet.engine.contrast import GREY
+
+INPUT_SCALE = 1 / 20
+"""A network's input is (byte - GREY) times this."""
+
+LayerShape = tuple[int, int, int, int]
+"""Kernel side, stride, padding and output channels."""
+
+
+def stack(layers: list[LayerShape], head_side: int, head_padding: int, outputs: int) -> nn.Sequential:
+    """Convolutions, each normalised and rectified, and a linear head."""
+    modules: list[nn.Module] = []
+    channels = 1
+    for side, stride, padding, width in layers:
+        modules += [nn.Conv2d(channels, width, side, stride, padding, bias=False), nn.BatchNorm2d(width), nn.ReLU(True)]
+        channels = width
+    head = nn.Conv2d(channels, outputs, head_side, padding=head_padding)
+    nn.init.normal_(head.weight, std=0.01)
+    return nn.Sequential(*modules, head).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def as_input(images: np.ndarray) -> torch.Tensor:
+    """Bytes (n, height, width) as a network takes them."""
+    return ((torch.from_numpy(images)[..., None].float() - GREY) * INPUT_SCALE).permute(0, 3, 1, 2)
+
+
+def forward(network: nn.Module, images: np.ndarray) -> torch.Tensor:
+    """Run the network, in bfloat16 where the processor has it."""
+    with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
+        return network(as_input(images)).float()
+
+
+def train(
+    network: nn.Module,
+    loss_of_batch: Callable[[np.random.Generator], torch.Tensor],
+    *,
+    steps: int,
+    rate: float,
+    seed: int,
+    checkpoint: Path,
+    cool_down: bool = True,
+    memory: dict[str, np.ndarray] | None = None,
+) -> None:
+    """Take `steps` steps, going on from `checkpoint` if it exists.
+
+    `memory` holds arrays that `loss_of_batch` updates; they are saved and restored in place with the weights.
+    """
+    kernels = [p for p in network.parameters() if p.ndim > 1]
+    others = [p for p in network.parameters() if p.ndim == 1]
+    groups = [{"params": kernels, "weight_decay": 0.05}, {"params": others, "weight_decay": 0.0}]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    remembered = {name: torch.from_numpy(array) for name, array in (memory or {}).items()}
+    done = 0
+    if checkpoint.exists():
+        state = torch.load(checkpoint)
+        network.load_state_dict(state["network"])
+        optimiser.load_state_dict(state["optimiser"])
+        for name, tensor in remembered.items():
+            tensor.copy_(state["memory"][name])
+        done = state["step"]
+
+    network.train()
+    saved, recent = time.monotonic(), None
+    progress = tqdm(range(done, steps), checkpoint.stem, steps, initial=done, mininterval=10)
+    for step in progress:
+        left = min((1 - step / steps) / 0.8, 1) if cool_down else 1
+        for group in optimiser.param_groups:
+            group["lr"] = rate * min((step + 1) / 200, left)
+        loss = loss_of_batch(np.random.default_rng([seed, step]))
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        if not math.isfinite(loss.item()):
+            raise FloatingPointError(f"the loss is {loss.item()} at step {step}")
+        recent = loss.item() if recent is None else recent + (loss.item() - recent) / 300
+        progress.set_postfix(loss=f"{recent:.4f}", refresh=False)
+        if step + 1 == steps or time.monotonic() > saved + 60:
+            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "memory": remembered}
+            torch.save(state | {"step": step + 1}, checkpoint.with_suffix(".partial"))
+            checkpoint.with_suffix(".partial").replace(checkpoint)
+            saved = time.monotonic()
+    network.eval()
