@@ -1,8 +1,117 @@
+"""A training recipe: the YAML in configs/ from which one command rebuilds a model."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
 import msgspec
+import yaml
+
+from streamdet.errors import StreamdetError
+from streamdet_train.data.views import Augmentation
+from streamdet_train.tree.poses import Range, Split
+
+T = TypeVar("T")
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Count = Annotated[int, msgspec.Meta(gt=0)]
+Size = Annotated[float, msgspec.Meta(gt=0)]
+
+LayerShape = tuple[int, int, int, int]
+"""Kernel side, stride, padding and output channels."""
 
 
-class VerifierRecipe(msgspec.Struct):
+class _Part(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    pass
+
+
+class SetRecipe(_Part, frozen=True):
+    """One labelled folder or zip under --data."""
+
+    name: str
+    objects: Share = 0  # its share of the positive examples
+    background: Share = 0  # its share of the background; above 0, all outside its boxes is taken for background
+    hold_out: Share | str = 0  # kept out of training: a share of its pictures, or all from one `source`
+    validate: bool = False  # what is held out sets the calibration and the default threshold
+
+
+class FiltersRecipe(_Part, frozen=True, tag="filters", tag_field="kind"):
+    """A learned filter bank."""
+
+    layers: list[LayerShape]
+    steps: Count
+
+
+class GradientsRecipe(_Part, frozen=True, tag="gradients", tag_field="kind"):
+    """Oriented gradients."""
+
+    cell: Literal[2, 4, 8, 16] = 4
+    orientations: Annotated[int, msgspec.Meta(ge=3, le=18)] = 6
+    signed: bool = True
+
+
+class NodeChoice(_Part, frozen=True):
+    """A kind of node, and its segments or virtual vectors. Additive of size 1 is linear."""
+
+    kind: Literal["additive", "gaussian"]
+    size: Count
+
+
+class TreeRecipe(_Part, frozen=True):
+    """The pose tree, and what its design may choose from."""
+
+    window: tuple[Count, Count]  # rows and columns of feature cells
+    levels: list[list[Split]]  # the splits that lead to each level below the root
+    choices: list[NodeChoice]
+    candidate_cost: Size  # what a leaf's yes to background costs, in dot products
+    loss: Share = 0.005  # the share of its objects that a node may lose
+    objects: Count = 40_000  # examples drawn
+    background: Count = 40_000  # blocks mined for each level
+    penalty: Size = 1.0  # the SVMs' C, for windows of unit variance in all
+    tilt: Range = (-180, 180)
+    view: Range = (-1, 1)
+    candidates: Size | None = None  # kept for the verifiers, in a megapixel searched
+    support: float = 0.0
+
+
+class VerifierRecipe(_Part, frozen=True):
+    """One verifier network."""
+
     crop: tuple[int, int]
-    object_height: float
-    jitter: float
-    layers: list
+    object_height: Size
+    jitter: float  # the expected error of its candidates' centres, in their heights
+    layers: list[LayerShape]
+    steps: Count
+    warm_up_steps: int = 0  # on random background, before the tree's false alarms
+    least_score: float = -1e9  # this and the next two are the fields of Stage
+    carry: float = 0.0
+    doubt: tuple[float, float] = (0.0, 0.0)
+
+
+class Recipe(_Part, frozen=True, kw_only=True):
+    """All that `fit` needs beside the data. docs/training.md explains each key."""
+
+    name: str
+    label: str
+    method: Literal["designed"] = "designed"
+    seed: int = 1
+    min_size: Count
+    least_height: Size
+    least_label: Size  # labelled objects under this many pixels are not used as examples
+    overlap: Share = 0.3
+    false_alarms: Size | None = None  # for each held-out picture without objects, at the default threshold
+    sets: list[SetRecipe]
+    augmentation: Augmentation = Augmentation()
+    features: FiltersRecipe | GradientsRecipe
+    tree: TreeRecipe
+    verifiers: list[VerifierRecipe] = []
+    mining_passes: Count = 4  # searches of the training pictures for the verifiers' background
+
+
+def load_yaml(path: Path, kind: type[T]) -> T:
+    """Read a YAML file as a msgspec type. An unknown key or a wrong value is a StreamdetError that names it."""
+    try:
+        content: Any = yaml.safe_load(path.read_bytes())
+        return msgspec.convert(content, kind, strict=False)
+    except OSError as error:
+        raise StreamdetError(f"{path}: {error.strerror}") from None
+    except (yaml.YAMLError, msgspec.ValidationError) as error:
+        raise StreamdetError(f"{path}: {' '.join(str(error).split())}") from None

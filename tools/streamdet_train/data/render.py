@@ -42,6 +42,13 @@ def render(
     return out
 
 
+def spoil(image: np.ndarray, augmentation: Augmentation, rng: np.random.Generator) -> np.ndarray:
+    """A whole picture with the blur, dimness and grain that `render` gives to views."""
+    out = np.empty(image.shape, np.uint8)
+    _spoil(image.astype(np.float32, order="C"), augmentation.damage_share, _NOISE, rng, out)
+    return out
+
+
 @kernel
 def _draw(
     pixels: np.ndarray,
@@ -65,11 +72,7 @@ def _draw(
         _warp(pixels, layouts[n], centres[n], matrices[n], visible[n], rng.random() < repeat_share, canvas)
         if rng.random() < cover_share:
             _cover(canvas, behind, object_height, rng)
-        if rng.random() < damage_share * 0.7:
-            for _ in range(rng.integers(1, 3)):
-                _blur(canvas, rng.uniform(0, 0.33))
-                _blur(canvas.T, rng.uniform(0, 0.33))
-        _expose(canvas, damage_share, noise, rng, out[n])
+        _spoil(canvas, damage_share, noise, rng, out[n])
 
 
 @kernel
@@ -153,9 +156,13 @@ def _blur(canvas: np.ndarray, weight: float) -> None:
 
 
 @kernel
-def _expose(canvas: np.ndarray, share: float, noise: np.ndarray, rng: np.random.Generator, out: np.ndarray) -> None:
-    """Bend the tones, light one side more, lose contrast and add grain."""
+def _spoil(canvas: np.ndarray, share: float, noise: np.ndarray, rng: np.random.Generator, out: np.ndarray) -> None:
+    """Blur, bend the tones, light one side more, lose contrast and add grain."""
     height, width = canvas.shape
+    if rng.random() < share * 0.7:
+        for _ in range(rng.integers(1, 3)):
+            _blur(canvas, rng.uniform(0, 0.33))
+            _blur(canvas.T, rng.uniform(0, 0.33))
     strength = min(share / 0.3, 1.0)
     bend = rng.uniform(-0.8, 0.8) * strength / 255
     dim = rng.random() < share * 0.7
@@ -163,9 +170,8 @@ def _expose(canvas: np.ndarray, share: float, noise: np.ndarray, rng: np.random.
     floor = rng.random() ** 2 * max(1 - gain, 0.0) * 255
     slope_x, slope_y = rng.normal(0, 0.25) * strength / width, rng.normal(0, 0.25) * strength / height
     grain = (rng.uniform(0, 9) * gain**0.6) if rng.random() < share else 0.0
-    start = rng.integers(0, len(noise) - canvas.size)
     for y in range(height):
-        speckle = noise[start + y * width :]
+        speckle = noise[rng.integers(0, len(noise) - width) :]
         for x in range(width):
             value = canvas[y, x] + bend * canvas[y, x] * (255 - canvas[y, x])
             light = 1 + slope_x * (x - width / 2) + slope_y * (y - height / 2)

@@ -14,7 +14,8 @@ from torch.nn import functional
 from streamdet.engine.contrast import local_contrast
 from streamdet_train.data.sampler import Sampler
 from streamdet_train.data.views import Views
-from streamdet_train.nets.loop import LayerShape, forward, stack, train
+from streamdet_train.nets.loop import forward, stack, train
+from streamdet_train.recipe import LayerShape
 
 TILE = 64  # pixels of the bank's input, which is the level searched, halved
 BLOCK = 8

@@ -11,12 +11,10 @@ from torch import nn
 from tqdm import tqdm
 
 from streamdet.engine.contrast import GREY
+from streamdet_train.recipe import LayerShape
 
 INPUT_SCALE = 1 / 20
 """A network's input is (byte - GREY) times this."""
-
-LayerShape = tuple[int, int, int, int]
-"""Kernel side, stride, padding and output channels."""
 
 
 def stack(layers: list[LayerShape], head_side: int, head_padding: int, outputs: int) -> nn.Sequential:

@@ -1,0 +1,1 @@
+"""Benchmarks. Each module with a `command` is one `streamdet-train bench` subcommand."""

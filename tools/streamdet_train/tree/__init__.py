@@ -1,0 +1,1 @@
+"""Designing and training a g-network on any kind of features."""

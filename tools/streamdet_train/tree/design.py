@@ -1,0 +1,193 @@
+"""Building a g-network from the root down, choosing each level's node by its cost and measured selectivity.
+
+Each node learns from the background that its ancestors pass, and its threshold conserves objects. As in the paper,
+what is minimised is the mean number of dot products that a block of background costs.
+"""
+
+import json
+import logging
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from streamdet.engine.features import Features
+from streamdet.engine.nodes import Classifiers
+from streamdet.engine.pyramid import BLOCK
+from streamdet.engine.readout import Readout
+from streamdet.engine.tree import Tree
+from streamdet.errors import StreamdetError
+from streamdet_train.data.sampler import Sampler
+from streamdet_train.recipe import NodeChoice, TreeRecipe
+from streamdet_train.stages import Arrays, stage
+from streamdet_train.tree.examples import Objects, draw_objects, mine_background
+from streamdet_train.tree.learners import learn_node
+from streamdet_train.tree.nodes import Node, additive_node, pack, readout, unpack
+from streamdet_train.tree.poses import OCTAVE, Cell, Place, PoseTree
+from streamdet_train.tree.windows import Patches
+
+log = logging.getLogger(__name__)
+
+_HELD = 5  # one example in this many sets the threshold and measures the pass rate, and is not learned from
+_FEWEST = 10  # examples of each class, below which a node is not trained and says yes to all
+_EXPECTED_PASS = 0.25  # what is assumed of the levels that are not built yet
+
+
+@dataclass(frozen=True)
+class Design:
+    """What a tree is trained from."""
+
+    sampler: Sampler
+    features: Features
+    recipe: TreeRecipe
+    least_height: float
+    seed: int
+
+    def build(self, work: Path, name: str) -> tuple[Tree, list[dict[str, Any]]]:
+        """The tree, and what was measured at each level. Finished levels are kept in `work` under `name`."""
+        nodes: list[Node] = []
+        report = []
+        for depth in range(1, self._poses.depth + 1):
+            arrays = stage(work, f"level{depth}-{name}", lambda depth=depth: self._level(depth, nodes))  # type: ignore[misc]
+            report.append(json.loads(str(arrays.pop("report"))))
+            nodes += unpack(Classifiers(**arrays))
+        arrays = stage(work, f"placing-{name}", lambda: self._placing(nodes))
+        shapes = arrays.pop("shapes")
+        tree = self._poses.assemble(nodes, lambda p: self._pose(p, shapes[p.classifier]), placing=Readout(**arrays))
+        return tree, report
+
+    @cached_property
+    def _root(self) -> Cell:
+        return Cell(tilt=self.recipe.tilt, view=self.recipe.view)
+
+    @cached_property
+    def _poses(self) -> PoseTree:
+        return PoseTree(self._root, self.recipe.levels, window=self.recipe.window, cell=self.features.cell)
+
+    @cached_property
+    def _cutter(self) -> Patches:
+        return Patches(self.features, self._poses)
+
+    @cached_property
+    def _objects(self) -> Objects:
+        return self._draw(self._root, np.random.default_rng([self.seed, 0]))
+
+    def _draw(self, cell: Cell, rng: np.random.Generator) -> Objects:
+        return draw_objects(self.sampler, self._cutter, cell, self.least_height, self.recipe.objects, rng)
+
+    def _pose(self, place: Place, shape: np.ndarray | None = None) -> np.ndarray:
+        """A place's central pose. `shape` is its usual width and eyes, in heights from the centre."""
+        middle = place.cell.middle
+        height = self.least_height * 2 ** middle[OCTAVE]
+        shape = np.r_[self.sampler.aspect, np.zeros(4)] if shape is None else shape
+        return np.r_[middle[:2], shape[0] * height, height, np.tile(middle[:2], 2) + shape[1:] * height]
+
+    def _level(self, depth: int, above: list[Node]) -> Arrays:
+        rng, recipe = np.random.default_rng([self.seed, depth]), self.recipe
+        partial = self._poses.assemble(above, self._pose) if above else None
+        background, reached = mine_background(
+            self.sampler, self._cutter, partial, self.least_height, recipe.background, rng
+        )
+        if depth == 1 and len(background) < 5 * _FEWEST:
+            raise StreamdetError("too little background: the objects fill the pictures; add some without any")
+        arrivals = self._cutter.walk(self._objects.patches, above), self._cutter.walk(background, above)
+
+        nodes, measured, choices = [], [], recipe.choices
+        # The classifier with the most examples tries every choice, and the rest of its level follow it.
+        examples = {c: self._examples(c, background, arrivals, rng) for c in self._poses.classifiers_at(depth)}
+        trained: dict[int, Node] = {}
+        for classifier in sorted(examples, key=lambda c: -len(examples[c][0])):
+            trials = [self._trial(choice, *examples[classifier], rng) for choice in choices]
+            costs = [c.size + passed * self._price(depth) for c, (_, passed) in zip(choices, trials, strict=True)]
+            if not measured:
+                measured = [
+                    {"kind": c.kind, "size": c.size, "passes": round(passed, 4), "cost": round(cost, 2)}
+                    for c, (_, passed), cost in zip(choices, trials, costs, strict=True)
+                ]
+            best = int(np.argmin(costs))
+            choices, trained[classifier] = [choices[best]], trials[best][0]
+        nodes = [trained[classifier] for classifier in sorted(trained)]
+        report = {
+            "blocks_reaching": round(reached, 5),
+            "kind": choices[0].kind,
+            "size": choices[0].size,
+            "tried": measured,
+        }
+        log.info("  %s", report)
+        return {**pack(nodes)._asdict(), "report": np.array(json.dumps(report))}
+
+    def _examples(
+        self, classifier: int, background: np.ndarray, arrivals: tuple[list, list], rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """A classifier's windows from all the places that share it, and the share of its background that is kept."""
+        places = [(n, place) for n, place in enumerate(self._poses.places) if place.classifier == classifier]
+        total = sum(len(arrivals[1][n][0]) for n, _ in places)
+        kept = min(self.recipe.background / max(total, 1), 1.0)
+        objects, others = [], []
+        for n, place in places:
+            arrived = arrivals[0][n][0]
+            arrived = arrived[place.cell.holds(self._objects.poses[arrived])]
+            objects.append(self._cutter.windows(self._objects.patches, place, arrived))
+            arrived = arrivals[1][n][0]
+            others.append(self._cutter.windows(background, place, arrived[rng.random(len(arrived)) < kept]))
+        return np.concatenate(objects), np.concatenate(others), kept
+
+    def _trial(
+        self, choice: NodeChoice, objects: np.ndarray, background: np.ndarray, kept: float, rng: np.random.Generator
+    ) -> tuple[Node, float]:
+        """A node whose scores are log-odds, and the share of its background that it passes."""
+        if min(len(objects), len(background)) < _FEWEST:
+            odds = np.log((len(objects) + 1) * kept / (len(background) + 1))
+            return replace(additive_node(np.zeros((1, objects.shape[1])), 127, odds), threshold=odds - 1), 1.0
+        held = [np.arange(len(windows)) % _HELD == 0 for windows in (objects, background)]
+        node = learn_node(choice, objects[~held[0]], background[~held[1]], penalty=self.recipe.penalty, rng=rng)
+        node = node.conserving(objects[held[0]], self.recipe.loss)
+        right, wrong = node.scores(objects[held[0]]), node.scores(background[held[1]])
+        odds = LogisticRegression().fit(np.r_[right, wrong][:, None], np.arange(len(right) + len(wrong)) < len(right))
+        scaled = node.rescaled(max(odds.coef_[0, 0], 1e-3), odds.intercept_[0] + np.log(kept))
+        return scaled, float((wrong >= node.threshold).mean())
+
+    def _price(self, depth: int) -> float:
+        """The dot products that a yes to background at this level is expected to lead to."""
+        if depth == self._poses.depth:
+            return self.recipe.candidate_cost
+        children = len(self._root.split(self.recipe.levels[depth - 1]))
+        return children * (1 + _EXPECTED_PASS * self._price(depth + 1))
+
+    def _placing(self, nodes: list[Node]) -> Arrays:
+        """For each leaf classifier, the usual shape of its objects and a linear correction of their boxes.
+
+        It learns from objects a little outside the block too, since those also get a yes.
+        """
+        reach = (-BLOCK / 2, 1.5 * BLOCK)
+        objects = self._draw(
+            replace(self._root, x=reach, y=reach, octave=(-0.3, 1.3)), np.random.default_rng(self.seed)
+        )
+        places, best = self._poses.places, np.full(len(objects.poses), -np.inf)
+        winner = np.full(len(best), -1)
+        for n, (passed, scores) in enumerate(self._cutter.walk(objects.patches, nodes)):
+            if places[n].depth == self._poses.depth:
+                better = scores > best[passed]
+                winner[passed[better]], best[passed[better]] = n, scores[better]
+
+        size = self._cutter.windows(objects.patches[:1], places[0]).shape[1]
+        weights, biases = np.zeros((len(nodes), 4, size)), np.zeros((len(nodes), 4))
+        shapes = np.tile(np.r_[self.sampler.aspect, np.zeros(4)], (len(nodes), 1))
+        for classifier in self._poses.classifiers_at(self._poses.depth):
+            won = [(p, np.flatnonzero(winner == n)) for n, p in enumerate(places) if p.classifier == classifier]
+            rows = np.concatenate([chosen for _, chosen in won])
+            if len(rows) < _FEWEST:
+                continue
+            truth = objects.shapes[rows]
+            eyes = (truth[:, 4:] - np.tile(truth[:, :2], 2)) / truth[:, 3:4]
+            shapes[classifier, 1:] = np.nansum(eyes, 0) / np.maximum(np.isfinite(eyes).sum(0), 1)
+            central = np.concatenate([np.tile(self._pose(p), (len(chosen), 1)) for p, chosen in won])
+            errors = np.c_[(truth[:, :2] - central[:, :2]) / central[:, 3:4], np.log(truth[:, 2:4] / central[:, 2:4])]
+            windows = np.concatenate([self._cutter.windows(objects.patches, *pair) for pair in won]).astype(np.float32)
+            confidence = 1 / (1 + np.exp(-best[rows] - 2))
+            ridge = Ridge(alpha=float(windows.var(0).sum()) * 0.7, solver="lsqr").fit(windows, errors, confidence)
+            weights[classifier], biases[classifier] = ridge.coef_, ridge.intercept_
+        return {**readout(weights.reshape(-1, size), biases.ravel())._asdict(), "shapes": shapes}
