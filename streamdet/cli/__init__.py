@@ -1,0 +1,25 @@
+"""The `streamdet` command. Each subcommand is a module here that parses and prints; the library does the work."""
+
+import importlib
+import os
+
+import click
+
+from streamdet.cli.common import Group
+
+COMMANDS = ("detect", "redact", "render", "report", "export", "batch", "cameras")
+
+
+class _Commands(Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return importlib.import_module(f"streamdet.cli.{name}").command if name in COMMANDS else None
+
+
+@click.group("streamdet", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="streamdet")
+def main() -> None:
+    """Find and track faces in video, on an ordinary CPU."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads, one a core, are slow to start and never used
