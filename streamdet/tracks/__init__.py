@@ -1,0 +1,24 @@
+"""From each frame's detections to tracks and cuts. Nothing here does I/O.
+
+`observe` runs beside the search and keeps the little that the `Tracker` needs of a frame's pixels. Those two are
+imported on first use, so that reading settings does not load OpenCV.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from streamdet.tracks.settings import TrackSettings, Zone, too_far_apart, weak_threshold
+
+if TYPE_CHECKING:
+    from streamdet.tracks.observation import Observation, observe
+    from streamdet.tracks.tracker import Tracker
+
+__all__ = ["Observation", "TrackSettings", "Tracker", "Zone", "observe", "too_far_apart", "weak_threshold"]
+
+_HOMES = {"Observation": "observation", "observe": "observation", "Tracker": "tracker"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(name)
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,191 @@
+"""The life of tracks, from a first sighting to `exit`."""
+
+from collections.abc import Mapping, Sequence
+from math import inf
+
+from streamdet.events import Event
+from streamdet.tracks.cuts import MOST_HELD, CutFinder
+from streamdet.tracks.motion import Steady
+from streamdet.tracks.observation import Observation, Sighting
+from streamdet.tracks.outbox import Outbox
+from streamdet.tracks.settings import LONGEST_STEP, TrackSettings, Zone
+from streamdet.tracks.track import RECENT, Track, assign
+from streamdet.tracks.zones import Zones
+
+_MATCH, _RESUME, _REJOIN = 8.0, 5.0, 9.0  # the most that may be paid to go on, and to find a lost track again
+_LOOK_BACK = 0.5  # seconds of a tentative track's past that are reported once it is confirmed
+
+_Step = tuple[int, float, Observation, list[Event]]
+
+
+class Tracker:
+    """Turns observations of frames, in order, into `enter`, `frame`, `cut` and `exit` events.
+
+    `thresholds` gives, for each label, the score that can start a track; weaker detections only carry one. Events may
+    come out up to a second of video late, so that a track is reported from its first frame and without short gaps.
+    If `live`, a frame's event comes out of the call that took it in. If `separate` (a still, or frames that are
+    `too_far_apart`), nothing is followed and each detection over the threshold is a track.
+    """
+
+    def __init__(
+        self,
+        settings: TrackSettings,
+        thresholds: Mapping[str, float],
+        *,
+        zones: Sequence[Zone] = (),
+        live: bool = False,
+        separate: bool = False,
+    ) -> None:
+        self._settings, self._thresholds, self._zones = settings, dict(thresholds), zones
+        self._live, self._separate = live, separate
+        self._cuts: CutFinder[_Step] = CutFinder(settings.flash, live=live)
+        self._outbox = Outbox(0.0 if live else settings.fill)
+        self._tracks: dict[str, list[Track]] = {label: [] for label in thresholds}
+        self._notes: list[Event] = []
+        self._size: tuple[int, int] | None = None
+        self._time = inf  # of the last frame
+        self._shot_frames = 0
+
+    def update(self, index: int, time: float, observation: Observation) -> list[Event]:
+        """Take in the next frame, and return the events that are now settled."""
+        step, self._notes = (index, time, observation, self._notes), []
+        if self._separate:
+            self._step(step, cut=False)
+            self._end_shot()
+            return self._outbox.release(inf)
+        for passed, cut in self._cuts.push(time, observation.thumbnail, step):
+            self._step(passed, cut)
+        return self._outbox.release(inf if self._live else self._unsettled())
+
+    def insert(self, event: Event) -> None:
+        """Have another event, such as `resize`, come out just before those of the next frame."""
+        self._notes.append(event)
+
+    def finish(self) -> list[Event]:
+        """End every track and return all that is held. More frames may follow, as after a reconnect; ids go on."""
+        for passed, cut in self._cuts.finish():
+            self._step(passed, cut)
+        self._end_shot()
+        notes, self._notes = self._notes, []
+        return self._outbox.release(inf) + notes
+
+    def _step(self, step: _Step, cut: bool) -> None:
+        index, time, observation, notes = step
+        if cut:
+            self._outbox.add({"type": "cut", "frame": index, "time": round(time, 6)})
+            self._end_shot()
+        sparse = time - self._time > LONGEST_STEP
+        if sparse:
+            self._confirm_last_frame()
+        if observation.size != self._size:
+            self._resize(observation.size)
+        for label in self._tracks:
+            self._expire(label, time)
+        self._outbox.add(*notes)
+        frame = self._outbox.open_frame(index, time)
+        self._time, self._shot_frames = time, self._shot_frames + 1
+        zones = self._outbox.zones
+        for label in self._tracks:
+            sightings = observation.sightings.get(label, [])
+            if zones:
+                sightings = [sighting for sighting in sightings if zones.admits(sighting[0])]
+            if sightings:
+                self._follow(label, frame, time, sightings, at_once=sparse or self._separate)
+
+    def _follow(self, label: str, frame: Event, time: float, sightings: list[Sighting], at_once: bool) -> None:
+        """Give each sighting to a confirmed track, else to a tentative one, else to a new one."""
+        threshold, tracks, carry = self._thresholds[label], self._tracks[label], self._settings.carry
+        current, tentative, lost = [], [], []
+        for track in tracks:
+            (tentative if not track.appearance else lost if track.missed > RECENT else current).append(track)
+        seen = []
+        for group, limit in ((current, _MATCH), (lost, _RESUME), (tentative, _MATCH)):
+            pairs = assign(time, group, sightings, threshold, limit, inf if group is tentative else carry)
+            for i, j in pairs:
+                group[i].see(time, sightings[j], sightings[j][0][4] >= threshold)
+                seen.append(group[i])
+            if pairs:
+                taken = {j for _, j in pairs}
+                sightings = [sighting for j, sighting in enumerate(sightings) if j not in taken]
+        born = [Track(label, time, sighting, sighting[0][4] >= threshold) for sighting in sightings]
+        tracks += born
+        ripe = []
+        for track in seen + born:
+            track.pending.append((frame, track.steady.smooth(time, track.sighting[0], track.motion)))
+            if track.appearance:
+                self._outbox.report(track)
+            elif self._is_ripe(track, time, at_once):
+                ripe.append(track)
+            else:
+                while track.pending[0][0]["time"] < frame["time"] - _LOOK_BACK or len(track.pending) > MOST_HELD:
+                    track.pending.popleft()
+        if ripe:
+            self._confirm(label, time, ripe)
+
+    def _is_ripe(self, track: Track, time: float, at_once: bool) -> bool:
+        if not track.strong_count or track.strong_time != time:
+            return False
+        confirm = self._settings.confirm
+        return at_once or not confirm or (track.strong_count > 1 and time - track.born >= confirm)
+
+    def _confirm(self, label: str, time: float, ripe: list[Track]) -> None:
+        """Report tentative tracks, under the ids of lost ones that they resemble, or else under new ones."""
+        tracks = self._tracks[label]
+        lost = [track for track in tracks if track.appearance and track.motion.time < time]
+        for i, j in assign(time, lost, [track.sighting for track in ripe], 0.0, _REJOIN, inf):
+            ripe[j].appearance = lost[i].appearance
+            ripe[j].looks.extendleft(list(lost[i].looks)[::-1][:4])
+            tracks.remove(lost[i])
+        for track in ripe:
+            self._outbox.report(track)
+
+    def _confirm_last_frame(self) -> None:
+        """No neighbouring frame can confirm the last one's detections, so take them as those of a still."""
+        for tracks in self._tracks.values():
+            for track in tracks:
+                if not track.appearance and track.strong_count and track.strong_time == self._time:
+                    self._outbox.report(track)
+
+    def _expire(self, label: str, time: float) -> None:
+        kept = []
+        for track in self._tracks[label]:
+            track.missed = self._time - track.motion.time
+            unseen = time - track.motion.time if track.missed else 0.0  # a long step between frames loses nothing
+            if unseen <= (self._settings.lost if track.appearance else RECENT):
+                kept.append(track)
+            else:
+                self._outbox.close(track)
+        self._tracks[label] = kept
+
+    def _end_shot(self) -> None:
+        if self._shot_frames == 1:
+            self._confirm_last_frame()
+        self._shot_frames = 0
+        for tracks in self._tracks.values():
+            for track in tracks:
+                self._outbox.close(track)
+            tracks.clear()
+
+    def _resize(self, size: tuple[int, int]) -> None:
+        if self._zones:
+            self._outbox.zones = self._outbox.zones or Zones(self._zones, size)
+            self._outbox.zones.size = size
+        if self._size:
+            across, down = size[0] / self._size[0], size[1] / self._size[1]
+            for tracks in self._tracks.values():
+                for track in tracks:
+                    track.motion.rescale(across, down)
+                    track.steady = Steady()
+            self._outbox.break_gaps()
+        self._size = size
+
+    def _unsettled(self) -> float:
+        """The time of the first frame that may still gain a detection."""
+        first, fill = inf, self._settings.fill
+        for tracks in self._tracks.values():
+            for track in tracks:
+                if track.pending:
+                    first = min(first, track.pending[0][0]["time"])
+                elif track.appearance and 0 < self._time - track.motion.time < fill:
+                    first = min(first, track.appearance.last["time"])
+        return first
