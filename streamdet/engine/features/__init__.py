@@ -6,6 +6,7 @@ import numpy as np
 
 from streamdet.engine.features.filters import Filters
 from streamdet.engine.features.gradients import Gradients
+from streamdet.engine.features.haar import Haar
 
 
 class Features(Protocol):
@@ -34,4 +35,4 @@ class Features(Protocol):
         ...
 
 
-KINDS: dict[str, type[Features]] = {kind.kind: kind for kind in (Filters, Gradients)}
+KINDS: dict[str, type[Features]] = {kind.kind: kind for kind in (Filters, Gradients, Haar)}
