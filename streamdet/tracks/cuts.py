@@ -15,7 +15,8 @@ MOST_HELD = 32
 
 _LEAST_CHANGE = 4.0  # mean grey levels
 _SUDDEN = 2.0  # times the recent change between frames
-_UNEXPLAINED = 0.3
+_LEAST_SHARE = 0.5  # of the picture that changes
+_UNEXPLAINED = 0.38
 _BLACK = 24
 _NOISE = 3.0  # grey levels
 _REACH = 5  # thumbnail pixels that a block may move
@@ -40,12 +41,17 @@ def differs(before: np.ndarray, after: np.ndarray) -> bool:
 
 
 def unexplained(before: np.ndarray, after: np.ndarray) -> float:
-    """What is left of the difference, in standard deviations, after matching brightness and moving each block."""
+    """What is left of the difference, in standard deviations, after matching brightness and moving each block.
+
+    It is 0 if most of the picture is as it was, as when a caption appears.
+    """
     left, top, width, height = cv2.boundingRect((np.maximum(before, after) > _BLACK).view(np.uint8))
-    if min(width, height) >= 12:  # black bars are alike in every shot
-        before, after = (
-            picture[top + 1 : top + height - 1, left + 1 : left + width - 1] for picture in (before, after)
-        )
+    if (width == WIDTH and height >= 12) or (height == HEIGHT and width >= 12):  # black bars are alike in every shot
+        inside = np.s_[top + 1 : top + height - 1, left + 1 : left + width - 1]
+        before, after = before[inside], after[inside]
+    difference = cv2.absdiff(before, after)
+    if np.mean(difference > max(_LEAST_CHANGE, difference.mean() / 6)) < _LEAST_SHARE:
+        return 0.0
     before, after = _standard(before), _standard(after)
     around = cv2.copyMakeBorder(before, *[_REACH] * 4, cv2.BORDER_REPLICATE)
     rows, columns = after.shape[0] // 3, after.shape[1] // 4
