@@ -1,0 +1,142 @@
+"""What a source's name refers to, and how to say that name without giving away a password."""
+
+import glob
+import os
+import re
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote
+
+from streamdet.errors import StreamdetError
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm", ".avif", ".jp2"}
+"""What counts as an image in a folder."""
+
+_URL = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
+_LOGIN = re.compile(r"^((?:[a-z][a-z0-9+]*:?/+)?+[^:/]*:)(.+)@", re.IGNORECASE | re.DOTALL)
+_TOKEN_AS_USER = re.compile(r"^(https?://)[^:/]+@", re.IGNORECASE)
+_SECRET_PARAMETER = re.compile(r"((?:pass|pw|psw|secret|token|key|sig|auth|credential|jwt)[a-z_-]{0,20}=)[^&]*", re.I)
+_HOST_AND_PORT = re.compile(r"[^/]+//([^/?#]*@)?(\[[^]]*]|[^:/?#@]*)(:\d+)?([/?]|$)")
+_NUMBERED = re.compile(r"%\d*d")
+
+
+@dataclass(frozen=True)
+class Address:
+    """A source, in the terms in which FFmpeg opens it."""
+
+    kind: Literal["file", "pipe", "sequence", "url", "camera"]
+    name: str
+    """Safe to show."""
+    target: str = field(repr=False)
+    format: str | None = None
+    options: dict[str, str] = field(default_factory=dict)
+    images: tuple[Path, ...] = ()
+
+
+def hide_passwords(text: str) -> str:
+    """The text with `***` for the passwords and tokens of any URLs in it."""
+    return re.sub(r"(?i)\b[a-z][a-z0-9+]{1,15}://\S+", lambda url: _hide(url[0]), text)
+
+
+def _hide(url: str) -> str:
+    return _SECRET_PARAMETER.sub(r"\1***", _TOKEN_AS_USER.sub(r"\1***@", _LOGIN.sub(r"\1***@", url)))
+
+
+def public_name(source: str | int | os.PathLike[str]) -> str:
+    """The source's name with `***` for any password or token. A mistyped URL is treated as one too."""
+    name = str(source) if isinstance(source, int) else os.fspath(source)
+    if not os.path.lexists(name) and not os.path.splitdrive(name)[0]:
+        name = _hide(name.strip())
+    return os.fsencode(name).decode(errors="replace")
+
+
+def source_files(source: str | int | os.PathLike[str]) -> list[Path]:
+    """The files that reading this source reads, which no output may replace."""
+    if source == "-":
+        return [Path("/dev/stdin")]
+    address = locate(source)
+    return [Path(address.target)] if address.kind == "file" else list(address.images)
+
+
+def locate(source: str | int | os.PathLike[str]) -> Address:
+    """A file that exists wins over any other reading of the name."""
+    if isinstance(source, int):
+        return _camera(str(source))
+    text, name = os.fspath(source), public_name(source)
+    if text == "-":
+        return Address("pipe", "-", "-")
+    if not text.strip():
+        raise StreamdetError("the source's name is empty")
+    if scheme := _URL.match(text.strip()):
+        return _url(text.strip(), scheme[1], name.strip())
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 - Path.expanduser raises on a name such as ~draft.mp4
+    try:
+        if path.is_dir():
+            return _sequence(name, [each for each in path.iterdir() if each.suffix.lower() in IMAGE_SUFFIXES])
+        if path.is_fifo() or text == "/dev/stdin":
+            return Address("pipe", name, str(path))
+        if path.is_char_device() and re.match(r"video\d", path.resolve().name):
+            return _camera(text)
+        if path.exists():
+            return file_address(path, name)
+        if _NUMBERED.search(path.name) and path.parent.is_dir():
+            pattern = re.compile(r"\d+".join(map(re.escape, _NUMBERED.split(path.name))))
+            return _sequence(name, [each for each in path.parent.iterdir() if pattern.fullmatch(each.name)])
+        if "*" in text and path.suffix.lower() in IMAGE_SUFFIXES:
+            return _sequence(name, [Path(each) for each in glob.glob(str(path).replace("[", "[[]"))])  # noqa: PTH207
+    except OSError as error:
+        raise StreamdetError(f"cannot read {name}: {error.strerror}") from None
+    if text.isdecimal() or text.startswith(("camera:", "video=", "/dev/video")):
+        return _camera(text.removeprefix("camera:").removeprefix("video="))
+    if not path.suffix and len(path.parts) == 1:
+        from streamdet.source.cameras import list_cameras
+
+        if any(text.casefold() == camera.name.casefold() for camera in list_cameras()):
+            return _camera(text)
+    raise StreamdetError(f"cannot read {name}: no such file")
+
+
+def file_address(path: Path, name: str) -> Address:
+    # Absolute, or `cam-12:30.mp4` is taken for a protocol. A JPEG is one picture, whatever a phone has appended to it.
+    forced = "image2" if path.suffix.lower() in (".jpg", ".jpeg") else None
+    return Address("file", name, str(path.absolute()), forced, {"pattern_type": "none"})
+
+
+def _url(url: str, scheme: str, name: str) -> Address:
+    url = scheme.lower() + url[len(scheme) :]
+    if not _HOST_AND_PORT.match(url):  # a password with / ? or # in it, typed as it is
+        url = _LOGIN.sub(lambda login: f"{login[1]}{quote(login[2], safe='')}@", url)
+    if url.startswith("file://"):
+        from urllib.request import url2pathname
+
+        return locate(url2pathname(url.removeprefix("file://")))
+    options = {
+        "rtsp_flags": "prefer_tcp",  # UDP loses packets whenever the machine is busy
+        "allowed_media_types": "video+audio",
+        "reconnect": "1",  # a server may hang up on a slow reader of a file
+        "reconnect_max_retries": "2",
+        "overrun_nonfatal": "1",
+    }
+    if url.startswith(("rtsp", "rtmp")):  # their headers describe the streams, so a long look only adds delay
+        options |= {"fpsprobesize": "3"}
+    return Address("url", name, url, options=options)
+
+
+def _camera(wanted: str) -> Address:
+    from streamdet.source.cameras import camera_address
+
+    return camera_address(wanted, sys.platform)
+
+
+def _sequence(name: str, paths: list[Path]) -> Address:
+    images = sorted((path for path in paths if not path.name.startswith(".")), key=_natural_order)
+    if not images:
+        raise StreamdetError(f"cannot read {name}: there are no images there")
+    return Address("sequence", name, name, images=tuple(images))
+
+
+def _natural_order(path: Path) -> list[str | int]:
+    """frame2 comes before frame10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", str(path)))]

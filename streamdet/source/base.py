@@ -1,0 +1,85 @@
+"""What every kind of source offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Self
+
+from streamdet.source.frame import Frame
+
+if TYPE_CHECKING:
+    from streamdet.source.sound import Sound
+
+FALLBACK_RATE = 25.0
+"""Frames a second, for a source that has neither timestamps nor a rate."""
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    """What is known once the first frame is decoded. The size is that frame's, as a player shows it."""
+
+    name: str
+    """Without any password."""
+    width: int
+    height: int
+    fps: float
+    """The average, where the rate varies."""
+    duration: float | None
+    """Of the whole source, as far as its header can be trusted."""
+    live: bool = False
+    still: bool = False
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A live source was lost, or has come back. It comes between the frames, on their clock."""
+
+    kind: Literal["lost", "reconnected"]
+    time: float
+    wall_time: float
+    """Seconds since 1970."""
+    reason: str = ""
+
+
+class Source(ABC):
+    """Iterate over it once for frames in order of time, and close it. Only a live source also gives notices."""
+
+    info: SourceInfo
+
+    def __init__(self) -> None:
+        self.complete = False
+        """Whether all that was asked for has been read. It is settled when iteration ends."""
+        self.problem: str | None = None
+        """Why the source ended too soon, in one line. Stopping it is no problem, though it leaves it incomplete."""
+        self.warnings: list[str] = []
+        self.dropped = 0
+        """Live frames that a newer one overtook."""
+        self.sound: Sound | None = None
+        self._stopped = False
+
+    @property
+    @abstractmethod
+    def damaged(self) -> int:
+        """How many packets were skipped or patched up."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Frame | Notice]: ...
+
+    def frames(self) -> Iterator[Frame]:
+        """The frames without the notices."""
+        return (item for item in self if isinstance(item, Frame))
+
+    def interrupt(self) -> None:
+        """End the iteration soon, even if it is waiting. Safe in a signal handler and from another thread."""
+        self._stopped = True
+
+    def close(self) -> None:
+        self.interrupt()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,197 @@
+"""From packets to frames that know their position and their time.
+
+Note [Counting frames]
+A frame's index is its position in the whole source, whether or not the frames before it were decoded. With a variable
+rate it cannot be had from the time, so packets are counted. Each packet's timestamp goes into a heap, and when a
+frame comes out, those with earlier stamps are the frames that were passed over. That needs one packet for each frame
+and true timestamps, which the first few frames put to the test. A stream that fails it, such as raw H.264 or one
+that stores fields apart, is always decoded in full, and its frames are counted as they come out.
+"""
+
+import heapq
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+
+import av
+
+from streamdet.limits import MOST_PIXELS
+from streamdet.source.base import FALLBACK_RATE
+from streamdet.source.demux import Demuxer
+from streamdet.source.display import Display
+from streamdet.source.frame import Frame
+
+_HIGHEST_RATE = 500
+"""A stated rate above this is only the resolution of the container's clock."""
+_SAFE_TO_THIN = ("h264", "mpeg1video", "mpeg2video")
+"""Codecs in which no frame ever depends on one that the decoder calls unreferenced."""
+
+
+class Decoder:
+    """Decodes one connection's video. `begin` comes first, and settles how frames are timed and counted."""
+
+    def __init__(self, demuxer: Demuxer, threads: int = 0) -> None:
+        self._demuxer = demuxer
+        self._context = context = demuxer.video.codec_context
+        context.thread_type = "SLICE" if demuxer.live else "AUTO"  # threads by frame each hold one frame back
+        context.thread_count = threads
+        context.options = {"max_pixels": str(2 * MOST_PIXELS)}
+        if demuxer.live and context.name == "libdav1d":
+            context.options["max_frame_delay"] = "1"
+        self._codec = context.name
+        self.tick = float(demuxer.video.time_base or 0)
+        self.faults = 0
+        self.next_index = 0
+        self.warning: str | None = None
+        self.countable = True
+        """See Note [Counting frames]."""
+        self._waiting: list[tuple[int, bool]] = []
+        self._thinning = False
+        self._display: Display | None = None
+        self._last_time = -math.inf
+        self._shift = 0.0
+        self._stuck = False
+
+    def begin(self, packets: Iterator[av.Packet], count: int) -> list[Frame]:
+        """Decode the first `count` frames, or fewer if there are no more."""
+        pictures: list[av.VideoFrame] = []
+        starts_whole = None
+        self.packets_read = 0
+        for packet in packets:
+            starts_whole = packet.is_keyframe if starts_whole is None else starts_whole
+            self.packets_read += 1
+            self._expect(packet, skipped=False)
+            started = bool(pictures)
+            pictures += self._decode(packet)
+            if not started and not starts_whole:
+                self.faults = 0  # a recording may begin anywhere
+            if len(pictures) >= count:
+                break
+        else:
+            pictures += self._drain()
+        if not pictures:
+            raise self._demuxer.refusal(self._demuxer.failure or "no frame of its video can be decoded")
+        self._study(pictures)
+        return [self._frame(picture) for picture in pictures]
+
+    def feed(self, packet: av.Packet, *, wanted: bool = True) -> list[Frame]:
+        """The frames that are ready after this packet. One that is not `wanted` is decoded only if others need it."""
+        if self.countable:
+            self._expect(packet, skipped=not wanted)
+        if self._thinning == wanted and self._codec in _SAFE_TO_THIN:
+            self._thinning = not wanted
+            self._context.skip_frame = "DEFAULT" if wanted else "NONREF"
+        return [self._frame(picture) for picture in self._decode(packet)]
+
+    def skip(self, packet: av.Packet) -> None:
+        """Count a packet without decoding it."""
+        self._expect(packet, skipped=True)
+
+    def drain(self) -> list[Frame]:
+        """The frames that are still held. Decoding can go on from any keyframe."""
+        frames = [self._frame(picture) for picture in self._drain()]
+        self.next_index += sum(skipped or self.faults > 0 for _, skipped in self._waiting)
+        self._waiting.clear()
+        return frames
+
+    def is_shown(self, packet: av.Packet) -> bool:
+        """Whether the packet stands for a frame. An edit list hides some, and VP8 and VP9 have hidden references."""
+        if packet.is_discard:
+            return False
+        if self._codec not in ("vp8", "vp9"):
+            return True
+        content = memoryview(packet)
+        if self._codec == "vp8":
+            return bool(content[0] & 0x10)
+        flags = content[0] << (content[0] & 0x30 == 0x30)  # profile 3 has one more bit
+        return bool(flags & 0x0A) or content[-1] & 0xE0 == 0xC0  # shown, shown again, or bundled with one that is
+
+    def time_of(self, stamp: int) -> float:
+        return (stamp - self._first_stamp) * self.tick + self._shift
+
+    def _expect(self, packet: av.Packet, skipped: bool) -> None:
+        if packet.pts is not None and self.is_shown(packet):
+            heapq.heappush(self._waiting, (packet.pts, skipped))
+
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            return self._context.decode(packet)
+        except av.FFmpegError as error:
+            self.faults += 1
+            if isinstance(error, av.BlockingIOError):  # after faults in a row it can neither take nor give
+                self._context.flush_buffers()
+            return []
+
+    def _drain(self) -> list[av.VideoFrame]:
+        pictures = self._decode(None)
+        self._context.flush_buffers()
+        return pictures
+
+    def _study(self, pictures: list[av.VideoFrame]) -> None:
+        demuxer, first = self._demuxer, pictures[0]
+        stamps = [picture.pts for picture in pictures if picture.pts is not None]
+        in_order = len(stamps) == len(pictures) and all(a < b for a, b in pairwise(stamps))
+        # AVI stores only the times of decoding, and what FFmpeg makes of them is wrong where frames are reordered.
+        self._by_dts = demuxer.format == "avi" and self._context.has_b_frames and first.dts is not None
+        self._timed = bool(stamps) and (len(stamps) == 1 or min(stamps) < max(stamps))
+        self._first_stamp = (first.dts if self._by_dts else first.best_effort_timestamp) or 0
+        self.origin = (stamps[0] if stamps else 0) * self.tick
+        """The first frame's time on the container's clock."""
+
+        self._waiting = sorted(entry for entry in self._waiting if stamps and entry[0] >= stamps[0])
+        sent = [stamp for stamp, _ in self._waiting[: len(stamps)]]
+        self.countable = in_order and not self._by_dts and (sent == stamps or self.faults > 0)
+        if not self.countable:
+            self._waiting.clear()
+
+        stream = demuxer.video
+        average, nominal = float(stream.average_rate or 0), float(stream.guessed_rate or 0)
+        if not self._timed:
+            rates = [float(self._context.framerate or 0), average if stamps else 0]
+        else:
+            measured = (len(stamps) - 1) / ((max(stamps) - min(stamps)) * self.tick or 1)
+            rates = [nominal if abs(nominal - average) < 0.05 * average else average, nominal, measured]
+        self.rate = next((rate for rate in rates if 0 < rate <= _HIGHEST_RATE), 0) or FALLBACK_RATE
+        if not self._timed and self.rate not in rates and len(pictures) > 1:
+            self.warning = f"{demuxer.address.name} has no usable timestamps or frame rate; assuming {self.rate:g} fps"
+        self._coded_aspect = float(self._context.sample_aspect_ratio or 0)
+        self._stated_aspect = float(stream.sample_aspect_ratio or 0) or self._coded_aspect or 1.0
+
+    def _frame(self, picture: av.VideoFrame) -> Frame:
+        self.faults += picture.is_corrupt
+        waiting, pts = self._waiting, picture.pts
+        while waiting and pts is not None and waiting[0][0] <= pts:
+            stamp, skipped = heapq.heappop(waiting)
+            if stamp == pts:
+                break
+            self.next_index += skipped or self.faults > 0
+        display = self._display
+        if not display or picture.key_frame or display.stored != (picture.width, picture.height, picture.format.name):
+            display = self._display = self._display_for(picture)
+        duration = (picture.duration * self.tick if self._timed else 0) or 1 / self.rate
+        self.next_index += 1
+        return Frame(self.next_index - 1, self._time(picture), duration, picture, display)
+
+    def _display_for(self, picture: av.VideoFrame) -> Display:
+        """A broadcast changes the shape of its pixels between programmes. Until then the container's word counts."""
+        coded, display = float(self._context.sample_aspect_ratio or 0), self._display
+        aspect = coded if coded and coded != self._coded_aspect else self._stated_aspect
+        stored = picture.width, picture.height, picture.format.name
+        if display and (display.stored, display.pixel_aspect) == (stored, aspect):
+            return display
+        return Display(picture, aspect, display)
+
+    def _time(self, picture: av.VideoFrame) -> float:
+        """The frame's own time if it has one that moves forward, and otherwise the best that does."""
+        if not self._timed:
+            return (self.next_index - 1) / self.rate
+        stamp, last = picture.dts if self._by_dts else picture.best_effort_timestamp, self._last_time
+        time = max(last + 1 / self.rate, 0.0) if stamp is None else self.time_of(stamp)
+        stuck = time <= last
+        if stuck and (self._stuck or time < last - 0.5):  # the clock has stopped or started anew
+            self._shift += last + 1 / self.rate - time
+            time = last + 1 / self.rate
+        elif stuck:
+            time = last + 0.001
+        self._stuck, self._last_time = stuck, time
+        return time

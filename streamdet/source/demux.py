@@ -1,0 +1,208 @@
+"""Opening a container, choosing its streams, and reading its packets through faults and jumps of the clock."""
+
+import math
+import re
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import av
+from av.audio.stream import AudioStream
+from av.format import Flags
+from av.stream import Discard, Disposition
+from av.video.stream import VideoStream
+
+from streamdet.errors import StreamdetError
+from streamdet.limits import check_frame_size
+from streamdet.source.address import Address
+from streamdet.source.pipe import Pipe, open_pipe
+
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+"""PyAV 18 raises on a tag that is not UTF-8, unless told otherwise. PyAV 19 neither raises nor has the option."""
+_TEXT_ART = ("tty", "bin", "xbin", "adf", "idf")
+"""FFmpeg offers to show text files as video."""
+_LONGEST_GAP = 10.0
+"""In formats whose clock may jump, a longer silence is taken for a jump, as FFmpeg takes it."""
+_MOST_FAULTS_IN_A_ROW = 1000
+
+
+class Demuxer:
+    """One connection to a source. No message from here holds FFmpeg's own, which quotes the URL with its password."""
+
+    def __init__(self, address: Address, timeout: float = math.inf) -> None:
+        self.address, self.asked_timeout = address, timeout
+        is_playlist = ".m3u8" in address.target.lower()  # which is silent for a whole segment at a time
+        self.timeout = math.inf if address.kind not in ("url", "camera") else 3 * timeout if is_playlist else timeout
+        self.damaged = 0
+        self.failure: str | None = None
+        """Why reading ended before the end, if it did."""
+        self.last_is_cut = False
+        """Whether the latest packet, of any stream, was short."""
+        self.reached_seconds = -math.inf
+        self.reached_bytes = 0
+        self.early_sound: deque[tuple[int, float, av.Packet]] = deque(maxlen=10_000)
+        self.on_sound: Callable[[int, float, av.Packet], None] | None = lambda *sound: self.early_sound.append(sound)
+        """Takes each sound packet, after its stream's index and its time on the container's clock."""
+        self._file: Any = None
+        self.container = self._open()
+        try:
+            self.format = self.container.format.name.partition(",")[0]
+            self.video = self._choose_video()
+            self.audio, self.unreadable_audio = self._choose_audio()
+        except BaseException:
+            self.close()
+            raise
+        self.live = self._is_live()
+        self.may_jump = self.live or self.format == "flv" or bool(self.container.format.flags & Flags.ts_discont.value)
+        self._ticks = [float(stream.time_base or 0) for stream in self.container.streams]
+        self._next_dts: dict[int, float] = {}
+        self._jump = 0.0
+
+    def packets(self) -> Iterator[av.Packet]:
+        """The video packets from here on. Sound goes to `on_sound` on the way."""
+        video, audio = self.video.index, {stream.index for stream in self.audio}
+        seen = time.monotonic()
+        for packet in self._read():
+            index, size = packet.stream_index, packet.size
+            self.last_is_cut = packet.is_corrupt
+            if self.may_jump and (index == video or index in audio):
+                self._join(packet, index)
+            if (position := packet.pos) is not None:
+                if self.format == "matroska" and 0 < self.reached_bytes < position - 1024:
+                    self.damaged += 1  # this demuxer passes over what it cannot parse without a word
+                self.reached_bytes = max(self.reached_bytes, position + size)
+            pts, tick = packet.pts if packet.pts is not None else packet.dts, self._ticks[index]
+            if pts is not None:
+                self.reached_seconds = max(self.reached_seconds, (pts + (packet.duration or 0)) * tick)
+            if index == video:
+                self.damaged += self.last_is_cut
+                yield packet
+                seen = time.monotonic()
+            elif self.live and time.monotonic() - seen > self.timeout:
+                self.failure = f"only sound came for {self.timeout:g} s"
+                return
+            elif self.on_sound and index in audio and pts is not None:
+                self.on_sound(index, pts * tick, packet)
+
+    def interrupt(self) -> None:
+        if isinstance(self._file, Pipe):
+            self._file.stopped = True
+
+    def close(self) -> None:
+        self.container.close()
+        if self._file:
+            self._file.close()
+
+    def refusal(self, reason: str) -> StreamdetError:
+        return StreamdetError(f"cannot read {self.address.name}: {reason}")
+
+    def _open(self) -> av.container.InputContainer:
+        address, began = self.address, time.monotonic()
+        try:
+            if address.kind == "pipe":
+                self._file = open_pipe(address.target)
+            return av.open(
+                self._file or address.target,
+                "r",
+                format=address.format,
+                container_options=dict(address.options),
+                timeout=self.timeout if self.timeout < math.inf else None,
+                **_ANY_TAGS,
+            )
+        except (av.FFmpegError, OSError) as error:
+            reason = self._explain(error, began)
+        if self._file:
+            self._file.close()
+        raise self.refusal(reason)  # outside the handler, so that no traceback holds the original
+
+    def _explain(self, error: av.FFmpegError | OSError, began: float) -> str:
+        if time.monotonic() - began >= self.timeout:
+            return f"nothing came for {self.timeout:g} s"
+        if isinstance(error, av.InvalidDataError | av.EOFError):
+            return "it is not a video or image, or it is damaged or cut short"
+        return re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), error.strerror or "unknown fault")
+
+    def _choose_video(self) -> VideoStream:
+        streams = self.container.streams
+        extras = Disposition.attached_pic | Disposition.timed_thumbnails
+        videos = [stream for stream in streams.video if not stream.disposition & extras]
+        if not videos or self.format in _TEXT_ART:
+            raise self.refusal("there is no video in it")
+        if self.format == "mov" and sum(bool(stream.disposition & Disposition.dependent) for stream in videos) > 1:
+            raise self.refusal("it is an image stored in tiles, which is not supported; convert it to JPEG")
+        videos = [stream for stream in videos if stream.codec_context]
+        if not videos:
+            raise self.refusal("there is no decoder for its video")
+        video = max(videos, key=lambda s: (s.frames != 1, bool(s.disposition & Disposition.default), _area(s)))
+        try:
+            check_frame_size(video.codec_context.width, video.codec_context.height)
+        except StreamdetError as error:
+            raise self.refusal(str(error)) from None
+        return video
+
+    def _choose_audio(self) -> tuple[list[AudioStream], int]:
+        streams = list(self.container.streams.audio)
+        if self.format in ("hls", "dash"):  # the same programme comes at several qualities; fetch only one
+            variant = self.video.metadata.get("variant_bitrate")
+            streams = [s for s in streams if s.metadata.get("variant_bitrate") == variant] or streams[:1]
+            for stream in self.container.streams:
+                if stream is not self.video and stream not in streams:
+                    stream.discard = Discard.all
+        known = [s for s in streams if s.codec_context and s.codec_context.sample_rate and s.codec_context.channels]
+        return known, len(streams) - len(known)
+
+    def _is_live(self) -> bool:
+        if self.address.kind != "url":
+            return self.address.kind == "camera"
+        has_end = bool(self.container.duration and self.container.duration > 0)
+        if self.format in ("hls", "dash", "rtsp"):
+            return not has_end
+        is_image = self.format == "image2" or self.format.endswith("_pipe")
+        has_size = 0 < (self.container.size or 0) < 2**62
+        return not (self.address.target.startswith(("http", "ftp")) and (has_end or has_size or is_image))
+
+    def _read(self) -> Iterator[av.Packet]:
+        faults, heard = 0, time.monotonic()
+        while True:
+            try:
+                for packet in self.container.demux():
+                    if packet.size:
+                        yield packet
+                        faults, heard = 0, time.monotonic()
+                    elif packet.dts is None and packet.pts is None:
+                        break
+                if time.monotonic() - heard >= self.timeout:
+                    self.failure = f"nothing came for {self.timeout:g} s"
+                return
+            except av.FFmpegError as error:
+                if isinstance(error, av.BlockingIOError) and time.monotonic() - heard < self.timeout:
+                    time.sleep(0.002)  # a camera that has no frame yet
+                    continue
+                faults += 1
+                hopeless = faults > _MOST_FAULTS_IN_A_ROW or time.monotonic() - heard >= self.timeout
+                if hopeless or not isinstance(error, av.InvalidDataError):
+                    self.failure = self._explain(error, heard)
+                    return
+                self.damaged += faults == 1
+                self.last_is_cut = True
+
+    def _join(self, packet: av.Packet, index: int) -> None:
+        """Carry time on across a jump, as where two recordings were joined. All streams share the correction."""
+        if (dts := packet.dts) is None:
+            return
+        tick = self._ticks[index]
+        now = dts * tick + self._jump
+        gap = now - self._next_dts.get(index, now)
+        if gap < -0.5 or (gap > _LONGEST_GAP and self.format != "flv" and not self.live):
+            self._jump -= gap
+            now -= gap
+        self._next_dts[index] = now + min((packet.duration or 0) * tick, 0.25)
+        if shift := round(self._jump / tick):
+            packet.dts = dts + shift
+            if packet.pts is not None:
+                packet.pts += shift
+
+
+def _area(stream: VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height

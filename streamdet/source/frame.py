@@ -1,0 +1,48 @@
+"""One frame of a source. Nothing is converted until it is asked for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import av
+    import numpy as np
+
+    from streamdet.source.display import Display
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    """Its arrays are upright and have square pixels. They may be the decoder's own memory: never write to them."""
+
+    index: int
+    """The position in the whole source, from 0."""
+    time: float
+    """Seconds from the source's first frame."""
+    duration: float
+    """Seconds for which it is shown, as far as the source says."""
+    picture: av.VideoFrame = field(repr=False)
+    display: Display = field(repr=False)
+    wall_time: float | None = None
+    """When a live frame arrived, in seconds since 1970."""
+
+    @property
+    def width(self) -> int:
+        return self.display.width
+
+    @property
+    def height(self) -> int:
+        return self.display.height
+
+    def luma(self) -> np.ndarray:
+        """uint8 (height, width). For ordinary video it is a view of the decoded plane, whose rows may be padded."""
+        return self.display.luma(self.picture)
+
+    def planes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Y, U and V as 8-bit 4:2:0 of limited range. An odd side rounds the colour planes up."""
+        return self.display.planes(self.picture)
+
+    def rgb(self) -> np.ndarray:
+        """uint8 (height, width, 3), which the caller may change."""
+        return self.display.rgb(self.picture)

@@ -1,0 +1,203 @@
+"""A camera or stream, which does not wait for its reader.
+
+A thread decodes all the time and keeps only the newest frame, so a slow reader sees fewer frames but never old ones.
+The same thread notices silence and connects again.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+
+import av
+from av.format import Flags
+
+from streamdet.errors import StreamdetError
+from streamdet.source.base import Notice, Source, SourceInfo
+from streamdet.source.decode import Decoder
+from streamdet.source.demux import Demuxer
+from streamdet.source.frame import Frame
+from streamdet.source.sound import Sound
+from streamdet.source.times import Window
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 15.0
+"""Seconds between attempts to connect again. The pause doubles each time."""
+MOST_LAG = 1.0
+"""If decoding itself falls this many seconds behind, it skips to the next keyframe."""
+_POLL = 0.1
+
+
+class LiveSource(Source):
+    def __init__(self, demuxer: Demuxer, window: Window, reconnect: float) -> None:
+        super().__init__()
+        self._window, self._reconnect = window, reconnect
+        self._mail: deque[Frame | Notice] = deque(maxlen=1000)
+        self._arrived = threading.Condition()
+        self._ended = False
+        self._error: Exception | None = None
+        self._earlier_damage = self._next_index = 0
+        self._last_time = -1.0
+        self._link = link = _Link(demuxer)
+        self._began = time.monotonic()
+        self.info = SourceInfo(demuxer.address.name, link.first.width, link.first.height, link.rate, None, live=True)
+        if demuxer.audio or demuxer.unreadable_audio:
+            self.sound = Sound(demuxer.audio, demuxer.unreadable_audio)
+        self._thread = threading.Thread(target=self._run, name="live source", daemon=True)
+        self._thread.start()
+
+    @property
+    def damaged(self) -> int:
+        return self._earlier_damage + self._link.damaged
+
+    def __iter__(self) -> Iterator[Frame | Notice]:
+        while not self._stopped:
+            with self._arrived:
+                if not self._mail:
+                    if self._ended:
+                        break
+                    self._arrived.wait(_POLL)  # `interrupt` cannot notify: a signal handler must not take the lock
+                    continue
+                item = self._mail.popleft()
+            yield item
+        if self._error:
+            raise self._error
+        self.complete = self._ended and not self._stopped and not self.problem
+
+    def close(self) -> None:
+        super().close()
+        self._thread.join(0.5)  # if it is waiting on the network, it closes the connection when that times out
+
+    def _run(self) -> None:
+        try:
+            offset = 0.0
+            while (reason := self._receive(offset)) and self._connect_again(reason):
+                offset = max(self._clock(), self._last_time + 0.001)
+        except Exception as error:
+            self._error = error
+        finally:
+            with self._arrived:
+                self._ended = True
+                self._arrived.notify()
+
+    def _receive(self, offset: float) -> str | None:
+        """Pass on a connection's frames, with `offset` added to their times. Returns why it was lost, if it was."""
+        link, first_index = self._link, self._next_index
+        with closing(link.demuxer) as demuxer:
+            demuxer.on_sound = self.sound and self.sound.receiver(demuxer.audio, link.origin - offset)
+            for frame in link.frames():
+                frame.index += first_index
+                frame.time = self._last_time = max(frame.time + offset, self._last_time + 0.001)
+                if self._stopped or self._window.is_over(frame.time):
+                    return None
+                passed_over, self._next_index = frame.index - self._next_index, frame.index + 1
+                if not self._window.sampled and frame.time >= self._window.start:
+                    self.dropped += passed_over
+                if self._window.takes(frame.time):
+                    self._post(frame)
+        return demuxer.failure or "the stream ended"
+
+    def _connect_again(self, reason: str) -> bool:
+        self._post(Notice("lost", self._clock(), time.time(), reason))
+        lost, pause, old = time.monotonic(), FIRST_PAUSE, self._link.demuxer
+        while time.monotonic() - lost < self._reconnect and not self._window.is_over(self._clock()):
+            due = time.monotonic() + pause
+            while time.monotonic() < due and not self._stopped:
+                time.sleep(min(pause, _POLL))
+            if self._stopped:
+                return False
+            pause = min(2 * pause, LONGEST_PAUSE)
+            demuxer = None
+            try:
+                demuxer = Demuxer(old.address, old.asked_timeout)
+                if not demuxer.live:  # a broadcast that is over, and is now offered as a recording
+                    demuxer.close()
+                    return False
+                self._earlier_damage, self._link = self.damaged, _Link(demuxer)
+            except StreamdetError:
+                if demuxer:
+                    demuxer.close()
+                continue
+            self._post(Notice("reconnected", self._clock(), time.time()))
+            return True
+        self.problem = f"{self.info.name} was lost and did not come back: {reason}"
+        return False
+
+    def _clock(self) -> float:
+        return max(time.monotonic() - self._began, self._last_time)
+
+    def _post(self, item: Frame | Notice) -> None:
+        with self._arrived:
+            if isinstance(item, Frame):
+                for overtaken in [each for each in self._mail if isinstance(each, Frame)]:
+                    self._mail.remove(overtaken)
+                    self.dropped += 1
+            self._mail.append(item)
+            self._arrived.notify()
+
+
+class _Link:
+    """One connection, whose frames count from 0 and are timed from its first."""
+
+    def __init__(self, demuxer: Demuxer) -> None:
+        self.demuxer = demuxer
+        self._decoder = Decoder(demuxer)
+        self._heard = time.monotonic()
+        self._packets = self._while_pictures_come(demuxer.packets())
+        self._ready = self._decoder.begin(self._packets, 1)
+        self.first, self.rate, self.origin = self._ready[0], self._decoder.rate, self._decoder.origin
+        self._began = self._anchor = self._heard = time.monotonic()
+        """The anchor is when the connection's time 0 would have come, had it been as prompt as the promptest frame."""
+        self._untimed = demuxer.format == "mpjpeg" or bool(demuxer.container.format.flags & Flags.no_timestamps.value)
+        self._in_bursts = demuxer.format in ("hls", "dash")
+
+    @property
+    def damaged(self) -> int:
+        return max(self.demuxer.damaged, self._decoder.faults)
+
+    def frames(self) -> Iterator[Frame]:
+        decoder, arrival = self._decoder, time.time()
+        yield from (self._stamp(frame, arrival) for frame in self._ready)
+        lag_at_skip = None
+        for packet in self._packets:
+            arrival, lag = time.time(), self._lag(packet)
+            if lag_at_skip is not None and packet.is_keyframe:
+                if lag >= lag_at_skip:  # skipping gained nothing, so the delay is the sender's
+                    self._anchor += lag
+                lag_at_skip = None
+            elif lag_at_skip is None and lag > MOST_LAG:
+                lag_at_skip = lag
+                yield from (self._stamp(frame, arrival) for frame in decoder.drain())
+            if lag_at_skip is None:
+                yield from (self._stamp(frame, arrival) for frame in decoder.feed(packet))
+            else:
+                decoder.next_index += decoder.is_shown(packet)
+                self._heard = time.monotonic()
+        yield from (self._stamp(frame, arrival) for frame in decoder.drain())
+
+    def _lag(self, packet: av.Packet) -> float:
+        if self._untimed or self._in_bursts or packet.dts is None:
+            return 0.0
+        due = self._decoder.time_of(packet.dts)
+        self._anchor = min(self._anchor + 1e-5, time.monotonic() - due)  # it creeps, as a camera's clock may be slow
+        return time.monotonic() - due - self._anchor
+
+    def _stamp(self, frame: Frame, arrival: float) -> Frame:
+        if self._untimed:
+            frame.time = time.monotonic() - self._began if frame.index else 0.0
+        elif self._in_bursts:  # a segment's frames come all at once: hand them on at their own pace, or a little faster
+            due = 0.98 * frame.time
+            self._anchor = max(self._anchor, time.monotonic() - due - 0.2)
+            time.sleep(min(max(self._anchor + due - time.monotonic(), 0), 1.0))
+            arrival = time.time()
+        frame.wall_time, self._heard = arrival, time.monotonic()
+        return frame
+
+    def _while_pictures_come(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        """A sender of nothing that decodes is as lost as a silent one, but the first keyframe may take a while."""
+        patience = max(3 * self.demuxer.timeout, 10.0)
+        for packet in packets:
+            if time.monotonic() - self._heard > patience:
+                self.demuxer.failure = f"nothing could be decoded for {patience:g} s"
+                return
+            yield packet

@@ -1,0 +1,8 @@
+"""Pictures going out: painting on frames, and writing them as video, as images, or to a browser."""
+
+from streamdet.video.canvas import Canvas, Paint
+from streamdet.video.crops import crop, crop_jpeg, save_crop
+from streamdet.video.formats import DEFAULT_QUALITY, check_video_path
+from streamdet.video.writer import VideoWriter
+
+__all__ = ["DEFAULT_QUALITY", "Canvas", "Paint", "VideoWriter", "check_video_path", "crop", "crop_jpeg", "save_crop"]
