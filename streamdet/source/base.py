@@ -30,6 +30,8 @@ class SourceInfo:
     """Of the whole source, as far as its header can be trusted."""
     live: bool = False
     still: bool = False
+    origin: float = 0.0
+    """The first frame's time on the container's own clock, which is the one that a browser goes by."""
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,9 @@ class RecordedSource(Source):
         self._first = decoder.begin(self._packets, _FIRST_FRAMES)
         first, still = self._first[0], len(self._first) == 1
         duration = None if still else self._duration()
-        self.info = SourceInfo(demuxer.address.name, first.width, first.height, decoder.rate, duration, still=still)
+        self.info = SourceInfo(
+            demuxer.address.name, first.width, first.height, decoder.rate, duration, still=still, origin=decoder.origin
+        )
         if duration and window.start >= duration and demuxer.format == "mov" and demuxer.video.frames:
             raise demuxer.refusal(self._too_short(duration))
         if decoder.warning:

@@ -44,6 +44,10 @@ class Sound:
 
         return receive
 
+    def reaches(self, track: int, time: float) -> bool:
+        """Whether the track has been read as far as `time`, and is still held."""
+        return bool(self._held[track]) and self._held[track][-1][0] >= time
+
     def take(self, track: int, before: float = math.inf) -> Iterator[tuple[float, av.Packet]]:
         held = self._held[track]
         while held and held[0][0] < before:

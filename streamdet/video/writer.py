@@ -16,10 +16,11 @@ from streamdet.source.pixels import LIMITED
 from streamdet.video.canvas import Canvas, Paint
 from streamdet.video.crops import encode_image, painted_rgb
 from streamdet.video.formats import DEFAULT_QUALITY, FORMATS, Format, check_video_path
-from streamdet.video.soundtrack import Soundtrack
+from streamdet.video.soundtrack import Soundtrack, add_soundtrack
 
 TICKS = 120_000
 """The output's clock, in ticks a second. A frame at any common rate, NTSC's included, is a whole number of them."""
+_WAIT_FOR_SOUND = 2.0
 
 
 class VideoWriter:
@@ -42,6 +43,8 @@ class VideoWriter:
             if self._sound.unreadable:
                 source.warnings.append(f"{self._sound.unreadable} sound track(s) in an unknown format will be left out")
         self._container: av.container.OutputContainer | None = None
+        self._tracks: list[Soundtrack] | None = None
+        self._encoded: list[av.Packet] = []
         self._last_pts = -1
         self._durations: dict[int, int] = {}
 
@@ -62,16 +65,16 @@ class VideoWriter:
             picture.time_base = self._time_base
             self._durations[self._last_pts] = max(round(frame.duration * TICKS), 1)
             self._last_index, self._end = frame.index, frame.time + frame.duration
-            self._write_sound(frame.time)
             self._encode(picture)
+            self._mux(frame.time)
 
     def close(self) -> None:
         if self._container:
             with self._faults():
                 self._encode(None)
-                if self._sound:
-                    self._write_sound(math.inf if self._sound.last_frame == self._last_index else self._end)
-                for track in self._tracks:
+                has_all_frames = self._sound and self._sound.last_frame == self._last_index
+                self._mux(math.inf if has_all_frames else self._end, last=True)
+                for track in self._tracks or ():
                     track.finish()
                 self._container.close()
             self._container = None
@@ -98,20 +101,34 @@ class VideoWriter:
         display = first.display
         encoder.color_range, encoder.colorspace = LIMITED, display.matrix
         encoder.color_primaries, encoder.color_trc = display.primaries, display.transfer
-        self._tracks = [Soundtrack(container, track, format) for track in (self._sound.tracks if self._sound else ())]
-        container.start_encoding()
 
     def _encode(self, picture: av.VideoFrame | None) -> None:
-        assert self._container
         for packet in self._video.encode(picture):
             packet.duration = self._durations.pop(packet.pts, 0)
-            self._container.mux(packet)
+            self._encoded.append(packet)
 
-    def _write_sound(self, before: float) -> None:
-        if self._sound:
-            for number, track in enumerate(self._tracks):
-                for time, packet in self._sound.take(number, before):
-                    track.write(time - self._origin, packet)
+    def _mux(self, time: float, last: bool = False) -> None:
+        """Write the encoded frames, and the sound before `time`."""
+        assert self._container and self._format
+        sound, tracks = self._sound, self._sound.tracks if self._sound else []
+        if self._tracks is None:
+            # An MP4 holds everything back until each track has begun, so one that stays away opens with silence.
+            begun = [bool(sound and sound.reaches(number, self._origin)) for number in range(len(tracks))]
+            if not (all(begun) or last or time - self._origin > _WAIT_FOR_SOUND):
+                return
+            self._tracks = [
+                add_soundtrack(self._container, track, self._format, has_begun=has_begun)
+                for track, has_begun in zip(tracks, begun, strict=True)
+            ]
+            self._container.start_encoding()
+            for track, has_begun in zip(self._tracks, begun, strict=True):
+                if not has_begun:
+                    track.keep_silent_until(min(0.1, self._end - self._origin))
+        for number, track in enumerate(self._tracks):
+            for when, packet in sound.take(number, time) if sound else ():
+                track.write(when - self._origin, packet)
+        self._container.mux(self._encoded)
+        self._encoded.clear()
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
