@@ -114,7 +114,7 @@ class IntersectionSVC(_Additive):
         self.C, self.evaluation, self.steps = C, evaluation, steps
 
     def _solve(self, X: np.ndarray, problems: list[np.ndarray]) -> Iterator[tuple[np.ndarray, float]]:
-        self._is_piecewise_constant()
+        self._is_piecewise_constant()  # refuse a wrong `evaluation` before the slow part
         X = X - self.low_  # the coefficients sum to zero, so this changes nothing but what float32 loses
         gram, knots = gram_matrix(X), np.linspace(0, self.span_, self.steps + 1)
         self.support_, self.sorted_sums_ = [], []
@@ -172,13 +172,17 @@ class AdditiveSVC(_Additive):
 
 
 class PWLSGDClassifier(_Additive):
-    """The SVM of the dense φ₂, learned without encoding anything, in `epochs` passes of stochastic descent."""
+    """The SVM of the dense φ₂, learned without encoding anything, in `epochs` passes of stochastic descent.
 
-    def __init__(self, *, C: float = 1.0, steps: int = 15, epochs: int = 10, random_state: Any = 0) -> None:
+    The default is enough passes to visit 40,000 examples, but at least 4 and at most 40.
+    """
+
+    def __init__(self, *, C: float = 1.0, steps: int = 15, epochs: int | None = None, random_state: Any = 0) -> None:
         self.C, self.steps, self.epochs, self.random_state = C, steps, epochs, random_state
 
     def _solve(self, X: np.ndarray, problems: list[np.ndarray]) -> Iterator[tuple[np.ndarray, float]]:
-        check_scalar(self.epochs, "epochs", Integral, min_val=1)
+        epochs = min(max(40_000 // len(X), 4), 40) if self.epochs is None else self.epochs
+        check_scalar(epochs, "epochs", Integral, min_val=1)
         positions, rng = self._positions(X, rounded=False), check_random_state(self.random_state)
         for signs in problems:
-            yield pwlsgd(positions, signs, self.steps, penalty=self.C, epochs=self.epochs, rng=rng)
+            yield pwlsgd(positions, signs, self.steps, penalty=self.C, epochs=epochs, rng=rng)
