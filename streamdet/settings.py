@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ import msgspec
 import yaml
 
 from streamdet.errors import StreamdetError
-from streamdet.source import parse_time
+from streamdet.source import TIMEOUT, parse_time
 from streamdet.tracks.settings import TrackSettings, Zone
 
 MOST_WORKERS = 64
@@ -27,12 +28,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     start: float | None = None
     end: float | None = None
     every: float | None = None
+    timeout: Annotated[float, msgspec.Meta(gt=0, le=3600)] = TIMEOUT  # a live source that is silent so long is lost
+    reconnect: Annotated[float, msgspec.Meta(ge=0)] = math.inf  # and is then tried again for so long
 
     model: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = ("face",)
     min_size: _Pixels | dict[str, _Pixels] | None = None  # for every model, or by label
     threshold: _Chance | dict[str, _Chance] | None = None
     full_scan: bool = False
-    workers: Annotated[int, msgspec.Meta(ge=1, le=MOST_WORKERS)] | None = None
+    workers: Annotated[int, msgspec.Meta(ge=0, le=MOST_WORKERS)] | None = None  # with 0, this process searches
     tracks: TrackSettings = msgspec.field(default_factory=TrackSettings)
     zones: tuple[Zone, ...] = ()
 
@@ -40,7 +43,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     appearances: bool = False  # only enter, exit and cut events
     snapshots: str | None = None
     output: str | None = None
-    quality: int | None = None
+    quality: Annotated[int, msgspec.Meta(ge=1, le=100)] | None = None
     mute: bool = False
     work_map: bool = False
     preview: bool = False
@@ -57,7 +60,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             raise ValueError(f"end ({self.end:g} s) must come after start ({self.start or 0:g} s)")
 
 
-def load_settings(config: str | Path | None = None, *, defaults: dict[str, Any] | None = None, **given: Any) -> Settings:
+def load_settings(
+    config: str | Path | None = None, *, defaults: dict[str, Any] | None = None, **given: Any
+) -> Settings:
     """Settings from `defaults`, then the YAML file `config`, then those of `given` that are not None."""
     fields = dict(defaults or {})
     if config is not None:
@@ -80,6 +85,13 @@ def _convert(fields: dict[str, Any]) -> Settings:
         fields["model"] = [fields["model"]]
     if isinstance(fields.get("source"), int):  # a camera
         fields["source"] = str(fields["source"])
+    for name in ("events", "output", "snapshots"):
+        if isinstance(fields.get(name), str):
+            if not fields[name].strip():
+                raise StreamdetError(f"{name}: the name is empty")
+            fields[name] = os.path.expanduser(fields[name])  # noqa: PTH111 - Path's raises on a name such as ~draft.mp4
+    if fields.get("events") == "-":
+        fields["events"] = None
     for name in _TIMES:
         if isinstance(fields.get(name), str):
             try:

@@ -22,4 +22,5 @@ class _Commands(Group):
 @click.version_option(package_name="streamdet")
 def main() -> None:
     """Find and track faces in video, on an ordinary CPU."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads, one a core, are slow to start and never used
+    for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):  # the decoder and the workers fill the cores
+        os.environ.setdefault(library, "1")

@@ -74,7 +74,12 @@ model_options = options(
         callback=_by_label,
         help="The least score to report, from 0 to 1, for every model or for one label.",
     ),
-    click.option("--workers", type=int, metavar="N", help="Processes that search. The default suits the free cores."),
+    click.option(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="Processes that search. 0 searches in the main one. The default suits the cores.",
+    ),
 )
 span_options = options(
     click.option("--start", metavar="T", help="Begin here, in seconds or as a timecode such as 1:30."),
@@ -153,24 +158,43 @@ class Group(click.Group):
             log.setLevel(logging.NOTSET)
 
 
+class Stop(threading.Event):
+    """Set when a signal has asked the work to end."""
+
+    interrupts = False
+
+    @contextmanager
+    def at_once(self) -> Iterator[None]:
+        """Within this, the first signal already interrupts."""
+        self.interrupts = True
+        try:
+            yield
+        finally:
+            self.interrupts = False
+
+
 @contextmanager
-def stop_on_signal() -> Iterator[threading.Event]:
+def stop_on_signal() -> Iterator[Stop]:
     """An event that Ctrl-C or SIGTERM sets, so that the work can end in good order. A second one interrupts it.
 
     After either, leaving the block exits with the status that a shell expects.
     """
-    stop, caught = threading.Event(), []
+    stop, caught = Stop(), []
 
     def catch(number: int, frame: object) -> None:
         caught.append((number, time.monotonic()))
         if len(caught) == 1:
             stop.set()
-        elif caught[-1][1] - caught[0][1] > 0.5:  # a wrapper such as `timeout` or `uv run` delivers one signal twice
+        again = caught[-1][1] - caught[0][1] > 0.5  # a wrapper such as `timeout` or `uv run` delivers one signal twice
+        if again or (stop.interrupts and len(caught) == 1):
             raise KeyboardInterrupt
 
     previous = {number: signal.signal(number, catch) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield stop
+    except KeyboardInterrupt:
+        if not caught:
+            raise
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
@@ -181,12 +205,14 @@ def stop_on_signal() -> Iterator[threading.Event]:
 class Progress:
     """Counts a run's events, and shows a bar on standard error if that is a terminal. A context manager."""
 
-    def __init__(self, *, quiet: bool = False, seconds: float | None = None, start: float | None = None) -> None:
+    def __init__(
+        self, *, quiet: bool = False, seconds: float | None = None, start: float | None = None, bar: bool = True
+    ) -> None:
         """`seconds` is how much video there is to do, where that is known, from `start`."""
         self.frames = self.tracks = self.cuts = 0
         self.end: dict[str, Any] = {}
         self._quiet, self._began, self._start, self._bar = quiet, time.monotonic(), start or 0.0, None
-        if not quiet and sys.stderr.isatty():
+        if bar and not quiet and sys.stderr.isatty():
             from tqdm import tqdm
 
             layout = "{percentage:3.0f}% {bar} {remaining} left{postfix}" if seconds else "{elapsed}{postfix}"

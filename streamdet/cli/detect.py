@@ -1,0 +1,59 @@
+"""`streamdet detect`."""
+
+import sys
+from contextlib import ExitStack, closing
+from itertools import chain
+from typing import Any
+
+import click
+
+from streamdet.cli import common
+
+
+@click.command("detect")
+@click.argument("source", required=False)
+@click.option("-o", "--output", metavar="VIDEO", help="Write the annotated video: MP4, MKV, MOV, WebM, or an image.")
+@click.option("--events", metavar="FILE", help="Write the events here rather than to standard output.")
+@common.switch("appearances", "Give only enter, exit and cut events: one message for each appearance.")
+@click.option("--snapshots", metavar="FOLDER", help="Save a picture of each object as it enters.")
+@common.model_options
+@common.scan_options
+@common.span_options
+@click.option("--quality", type=int, metavar="1-100", help="Of the video. The default is 70.")
+@common.switch("mute", "Leave the sound out of the video.")
+@common.switch("work-map", "Shade the video by how much work the search of each block took.")
+@common.switch("preview", "Serve the annotated picture to a browser on this machine.")
+@click.option("--preview-port", type=int, metavar="PORT", help="The default is any free one.")
+@click.option("--timeout", metavar="SECONDS", help="The silence after which a live source is lost. The default is 10.")
+@click.option("--reconnect", metavar="SECONDS", help="How long to try a lost source again. The default is for ever.")
+@common.config_option
+@common.overwrite_option
+@common.quiet_option
+def command(**flags: Any) -> None:
+    """Find and track faces, and print events as JSON Lines.
+
+    SOURCE is a video, an image, a folder or pattern of images, a URL, a camera's number or name, or - for standard
+    input. It can be set in the config file instead, which keeps a password off the command line.
+    """
+    from streamdet.pipeline.outputs import is_wanted, session
+
+    settings = common.settings_from(flags)
+    with common.stop_on_signal() as stop, ExitStack() as stack:
+        events = stack.enter_context(closing(session(settings, config=flags["config"], stop=stop, early=True)))
+        with stop.at_once():  # opening a source can wait for long, and there is nothing to finish yet
+            first = next(events)
+        from streamdet.events import encode
+
+        last = min(filter(None, (first["duration"], settings.end)), default=0)
+        quiet = settings.quiet or (not settings.events and sys.stdout.isatty())  # a bar would garble the events
+        progress = common.Progress(
+            quiet=settings.quiet, seconds=max(last - (settings.start or 0), 0), start=settings.start, bar=not quiet
+        )
+        out = sys.stdout.buffer
+        with progress:
+            for event in chain([first], events):
+                if not settings.events and is_wanted(event, settings):
+                    out.write(encode(event))
+                    out.flush()
+                progress.see(event)
+        progress.summarise()

@@ -1,0 +1,32 @@
+"""Which blocks of the picture have changed since each was last searched."""
+
+import cv2
+import numpy as np
+
+from streamdet.engine.pyramid import blocks_in
+
+_STILL = 1  # grey levels by which the mean of a quarter of a block may differ
+_NEARLY_ALL = 0.5  # with this share of the blocks changed, their surroundings cover the rest
+
+
+class Changes:
+    """Compares with each block as it was last searched, not with the last frame, so that a slow fade adds up."""
+
+    def __init__(self) -> None:
+        self._shape: tuple[int, ...] = ()
+        self._searched = np.empty((0, 0), np.uint8)
+
+    def take(self, luma: np.ndarray) -> np.ndarray | None:
+        """The blocks to search now, or None for all. They count as searched from then on."""
+        grid = blocks_in(luma.shape[1]), blocks_in(luma.shape[0])
+        samples = cv2.resize(luma, (4 * grid[0], 4 * grid[1]), interpolation=cv2.INTER_LINEAR)
+        quarters = cv2.resize(samples, (2 * grid[0], 2 * grid[1]), interpolation=cv2.INTER_AREA)
+        if luma.shape == self._shape:
+            moved = cv2.threshold(cv2.absdiff(quarters, self._searched), _STILL, 255, cv2.THRESH_BINARY)[1]
+            changed = cv2.resize(moved, grid, interpolation=cv2.INTER_AREA)
+            if cv2.countNonZero(changed) < _NEARLY_ALL * changed.size:
+                where = cv2.resize(changed, moved.shape[::-1], interpolation=cv2.INTER_NEAREST)
+                cv2.copyTo(quarters, where, self._searched)
+                return changed > 0
+        self._shape, self._searched = luma.shape, quarters
+        return None

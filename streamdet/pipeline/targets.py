@@ -1,0 +1,46 @@
+"""What is searched for: each model, with the settings that apply to it."""
+
+from typing import NamedTuple
+
+from streamdet.catalogue import read_header
+from streamdet.errors import StreamdetError
+from streamdet.settings import Settings
+
+
+class Target(NamedTuple):
+    """One model in a run."""
+
+    model: str  # as the user named it
+    name: str  # as it names itself
+    label: str
+    min_size: float
+    threshold: float
+    followed: bool  # see Note [Search in time]; otherwise each frame is searched in full
+
+
+def targets_of(settings: Settings) -> list[Target]:
+    """A setting given as one number applies to every model. One given by label leaves the others their defaults."""
+    targets: dict[str, Target] = {}
+    for model in dict.fromkeys(settings.model):
+        header = read_header(model)
+        label = header.label
+        if label in targets:
+            raise StreamdetError(f"the models {targets[label].model} and {model} both find `{label}`; choose one")
+        targets[label] = Target(
+            model,
+            header.name,
+            label,
+            _chosen(settings.min_size, label, header.min_size),
+            _chosen(settings.threshold, label, header.threshold),
+            bool(header.stages) and not settings.full_scan and settings.every is None,
+        )
+    for name, value in (("min_size", settings.min_size), ("threshold", settings.threshold)):
+        for label in value if isinstance(value, dict) else ():
+            if label not in targets:
+                raise StreamdetError(f"{name} is given for `{label}`, but the models find only {', '.join(targets)}")
+    return list(targets.values())
+
+
+def _chosen(setting: float | dict[str, float] | None, label: str, default: float) -> float:
+    value = setting.get(label) if isinstance(setting, dict) else setting
+    return default if value is None else value

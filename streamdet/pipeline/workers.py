@@ -1,0 +1,197 @@
+"""An object that lives in another process, and is made again if that process dies.
+
+Note [Plain subprocesses]: `multiprocessing` would import the user's script again, which breaks one without a main
+guard; it may not be used inside a Dask worker; and its shared memory outlives a killed parent. So a worker is an
+ordinary subprocess with two pipes. It has its own session, so Ctrl-C reaches only the parent, which ends it.
+"""
+
+import logging
+import os
+import pickle
+import pkgutil
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from streamdet.errors import StreamdetError
+
+log = logging.getLogger(__name__)
+
+TRIES = 3
+"""A call fails once this many processes have died while it was the next to be answered."""
+
+Recipe = Callable[[], tuple[str, tuple[Any, ...]]]
+"""Gives the class to make, as `module:name`, and its arguments. It is asked again for each new process."""
+Callback = Callable[[Future[Any]], None]
+
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),  # glibc keeps freed pictures, rather than fault in fresh pages for each
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
+
+
+@dataclass
+class _Call:
+    request: bytes
+    future: Future[Any] = field(default_factory=Future)
+    deaths: int = 0
+
+
+class Worker:
+    """Calls are answered in order.
+
+    `inherit` lists open files that the process gets too. Log lines in `said` are not repeated.
+    """
+
+    def __init__(self, recipe: Recipe, *, inherit: tuple[int, ...] = (), said: set[str] | None = None) -> None:
+        self.ready: Future[None] = Future()
+        """Done once the object has been made."""
+        self._recipe, self._inherit, self._said = recipe, inherit, said
+        self._calls: deque[_Call] = deque()
+        self._lock, self._closed = threading.Lock(), False
+        self._failure: BaseException | None = None
+        self._start()
+        self._thread = threading.Thread(target=self._attend, name="streamdet worker", daemon=True)
+        self._thread.start()
+
+    @property
+    def load(self) -> int:
+        """How many calls are not yet answered."""
+        return len(self._calls)
+
+    def call(self, method: str, *arguments: Any, then: Callback | None = None) -> Future[Any]:
+        """Have the object's method called. `then` gets the future, before the next answer or death is seen."""
+        call = _Call(pickle.dumps((method, arguments), pickle.HIGHEST_PROTOCOL))
+        if then:
+            call.future.add_done_callback(then)
+        with self._lock:
+            if self._failure:
+                call.future.set_exception(self._failure)
+            else:
+                self._calls.append(call)
+                self._send(call.request)
+        return call.future
+
+    def close(self) -> None:
+        """End the process now. Calls that it has not answered fail."""
+        self._closed = True
+        self._process.kill()
+        if self._thread is not threading.current_thread() and not sys.is_finalizing():
+            self._thread.join()
+
+    def _start(self) -> None:
+        paths = [*map(str, filter(None, sys.path)), str(Path(__file__).parents[2])]
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "streamdet.pipeline.serve"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(paths)},
+            pass_fds=self._inherit,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        for request in (pickle.dumps(self._recipe()), *(call.request for call in self._calls)):
+            self._send(request)
+
+    def _send(self, request: bytes) -> None:
+        assert self._process.stdin
+        with suppress(OSError, ValueError):  # it has died, which `_attend` sees to
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+
+    def _attend(self) -> None:
+        """Take answers, and replace the process when it dies, until it is closed or cannot be started."""
+        false_starts = 0
+        try:
+            while True:
+                started = self._listen()
+                if self._closed:
+                    raise StreamdetError("the workers were closed")
+                status = self._process.returncode
+                cause = f"signal {-status}" if status < 0 else f"status {status}"
+                false_starts = 0 if started else false_starts + 1
+                if false_starts == TRIES:
+                    raise StreamdetError(f"a worker process died {TRIES} times as it started ({cause})")
+                if started and self._calls:
+                    self._calls[0].deaths += 1
+                    if self._calls[0].deaths == TRIES:
+                        error = StreamdetError(f"a worker process died {TRIES} times at the same place ({cause})")
+                        self._calls.popleft().future.set_exception(error)
+                log.warning("A worker process died (%s). Another takes over its work.", cause)
+                with self._lock:
+                    self._start()
+                if self._closed:
+                    self._process.kill()
+        except Exception as error:
+            with self._lock:
+                self._failure = error
+            if not self.ready.done():
+                self.ready.set_exception(error)
+            while self._calls:
+                self._calls.popleft().future.set_exception(error)
+
+    def _listen(self) -> bool:
+        """Take answers until the process ends. Returns whether it got as far as making its object."""
+        process, started = self._process, False
+        assert process.stdin and process.stdout
+        try:
+            while True:
+                try:
+                    kind, value = pickle.load(process.stdout)
+                except (EOFError, pickle.UnpicklingError):
+                    return started
+                if kind == "log":
+                    self._log(*value)
+                elif started:
+                    future = self._calls.popleft().future
+                    (future.set_result if kind == "result" else future.set_exception)(value)
+                elif kind == "error":
+                    raise value
+                else:
+                    started = True
+                    if not self.ready.done():
+                        self.ready.set_result(None)
+        finally:
+            process.kill()
+            process.wait()
+            process.stdout.close()
+            with suppress(OSError):
+                process.stdin.close()
+
+    def _log(self, level: int, message: str) -> None:
+        if self._said is None or message not in self._said:
+            log.log(level, "%s", message)
+        if self._said is not None:
+            self._said.add(message)
+
+
+class Inline:
+    """Stands in for a Worker, with the object in this process. A call is made at once, in the caller's thread."""
+
+    load = 0
+
+    def __init__(self, recipe: Recipe) -> None:
+        name, arguments = recipe()
+        self.served = pkgutil.resolve_name(name)(*arguments)
+        self.ready: Future[None] = Future()
+        self.ready.set_result(None)
+
+    def call(self, method: str, *arguments: Any, then: Callback | None = None) -> Future[Any]:
+        """Call the object's method."""
+        future: Future[Any] = Future()
+        future.set_result(getattr(self.served, method)(*arguments))
+        if then:
+            then(future)
+        return future
+
+    def close(self) -> None:
+        """There is nothing to end."""
