@@ -30,6 +30,7 @@ class Detection(msgspec.Struct):
     tilt: float | UnsetType | None = UNSET
     zones: list[str] | UnsetType = UNSET
     filled: bool | UnsetType = UNSET
+    doubt: bool | UnsetType = UNSET
 
 
 class _Event(msgspec.Struct, tag_field="type", tag=str.lower):
@@ -61,6 +62,7 @@ class Enter(_Event):
     frame: Count
     time: Seconds
     track: Count
+    follows: Count | UnsetType = UNSET
 
 
 class Exit(_Event):

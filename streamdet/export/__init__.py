@@ -1,1 +1,1 @@
-"""Saved events in other tools' formats. Each writer reads the events once, and its memory grows only with the tracks."""
+"""Saved events in other tools' formats. A writer reads them once, and its memory grows only with the tracks."""

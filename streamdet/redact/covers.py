@@ -9,7 +9,7 @@ def box_at(cover: Event, time: float) -> list[float]:
     """Where a `cover` event's box is. Before its start and after its end, it is where it starts or ends."""
     length = cover["end"] - cover["start"]
     share = min(max((time - cover["start"]) / length, 0), 1) if length else 0
-    return [a + share * (b - a) for a, b in zip(cover["box"], cover.get("end_box", cover["box"]), strict=True)]
+    return [a + share * (b - a) for a, b in zip(cover["box"], cover.get("end_box") or cover["box"], strict=True)]
 
 
 def on_screen(start: float, end: float, time: float, until: float) -> bool:

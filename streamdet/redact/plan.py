@@ -1,7 +1,8 @@
 """Where to cover each frame, given the events before and after it.
 
 A detector loses a face just when it turns, blurs or is half hidden. So a track is covered along its gaps and beyond
-both its ends, and the further a frame is from a detection, the larger the patch.
+both its ends, and the further a frame is from a detection, the larger the patch. Faint tracks are mostly false
+alarms: each of their detections is covered too, but they reach less far.
 """
 
 from bisect import bisect_left
@@ -19,8 +20,11 @@ LONGEST_GAP = 3.0
 
 _PAD = 0.25  # of the object's size, on every side
 _SPREAD = 0.4  # more padding for each second from the nearest detection
-_EXTEND = (0.3, 1.0)  # seconds beyond each end: of a one-frame track, and of a long one
+_EXTEND = (0.15, 1.0)  # seconds beyond each end: of the faintest track, and of a sure one
+_BRIDGE = (0.4, LONGEST_GAP)  # the longest gap that is bridged, likewise
+_SURE = 2.0  # the sum of a track's cubed scores at which it is sure
 _PAST_CUT = 0.2  # seconds: a cut may be placed wrongly, or be a jolt of the camera
+_AROUND_DOUBT = 0.3  # seconds: an id may slip a little before that shows
 _SPEED_SPAN = 0.2  # seconds over which the speed at a track's end is measured
 _MOST_TRAVEL = 3.0  # sizes that a patch is stretched in the direction of travel
 
@@ -53,16 +57,17 @@ class _Moment(NamedTuple):
 class _Trail:
     """The recent marks of a track, and of those that follow on from it."""
 
-    first_time: float
     ids: list[int]
+    trust: float = 0.0  # from 0 to 1
     marks: list[_Mark] = field(default_factory=list)
 
 
 class Planner:
     """Takes events with `add`, and gives the patches of each frame in turn with `next_patches`.
 
-    The further `add` is ahead, up to LONGEST_GAP, the more it can cover. Tracks in `keep` are not covered, but nothing
-    is ever uncovered for them. If there are `spans` (start, end), tracks are covered only then; `covers` always are.
+    The further `add` is ahead, up to LONGEST_GAP, the more it can cover. Tracks in `keep` are covered only while in
+    doubt, but nothing else is ever uncovered for them.
+    If there are `spans` (start, end), tracks are covered only then; `covers` always are.
     """
 
     def __init__(
@@ -98,11 +103,12 @@ class Planner:
             for one in event["detections"]:
                 trail = self._trail_of.get(one["track"])
                 if trail is None or not one["track"] or (trail.marks and trail.marks[-1].place == place):
-                    trail = self._trail_of[one["track"]] = _Trail(time, [one["track"]])
+                    trail = self._trail_of[one["track"]] = _Trail([one["track"]])
                     self._trails.append(trail)
+                trail.trust = min(trail.trust + one["score"] ** 3 / _SURE, 1.0)
                 x, y, across, down = one["box"]
                 edges = (x / width, y / height, (x + across) / width, (y + down) / height)
-                trail.marks.append(_Mark(place, time, edges, one["track"] in self._keep))
+                trail.marks.append(_Mark(place, time, edges, one["track"] in self._keep and not one.get("doubt")))
 
     def next_patches(self) -> list[Patch]:
         """The patches of the first frame that has not been given yet."""
@@ -149,12 +155,12 @@ class _View(NamedTuple):
                 # Motion blur and interlacing spread a face towards where it is in the neighbouring frames.
                 near = [mark.edges for mark in marks[max(at - 1, 0) : at + 2] if abs(mark.time - self.time) < 0.1]
                 yield self._patch([_mix(marks[at].edges, edges, 0.5) for edges in near], 0.0)
-            elif any(not mark.kept and abs(mark.time - self.time) <= _PAST_CUT for mark in marks):
-                yield self._patch([marks[at].edges], 0.0)  # the change of id may have come a little early or late
+            elif any(not mark.kept and abs(mark.time - self.time) <= _AROUND_DOUBT for mark in marks):
+                yield self._patch([marks[at].edges], 0.0)
             return
         before, after = marks[at - 1] if at else None, marks[at] if at < len(marks) else None
-        extend = min(_EXTEND[0] + marks[-1].time - trail.first_time, _EXTEND[1])
-        if before and after and after.time - before.time <= LONGEST_GAP:
+        extend, bridge = (least + trail.trust * (most - least) for least, most in (_EXTEND, _BRIDGE))
+        if before and after and after.time - before.time <= bridge:
             if before.kept and after.kept:
                 return
             length = after.time - before.time

@@ -15,7 +15,6 @@ MOST_HELD = 32
 
 _LEAST_CHANGE = 4.0  # mean grey levels
 _SUDDEN = 2.0  # times the recent change between frames
-_LEAST_SHARE = 0.5  # of the picture that changes
 _UNEXPLAINED = 0.38
 _BLACK = 24
 _NOISE = 3.0  # grey levels
@@ -49,11 +48,10 @@ def unexplained(before: np.ndarray, after: np.ndarray) -> float:
     if (width == WIDTH and height >= 12) or (height == HEIGHT and width >= 12):  # black bars are alike in every shot
         inside = np.s_[top + 1 : top + height - 1, left + 1 : left + width - 1]
         before, after = before[inside], after[inside]
-    difference = cv2.absdiff(before, after)
-    if np.mean(difference > max(_LEAST_CHANGE, difference.mean() / 6)) < _LEAST_SHARE:
+    if not _is_widespread(before, after):
         return 0.0
     before, after = _standard(before), _standard(after)
-    around = cv2.copyMakeBorder(before, *[_REACH] * 4, cv2.BORDER_REPLICATE)
+    around = cv2.copyMakeBorder(before, _REACH, _REACH, _REACH, _REACH, cv2.BORDER_REPLICATE)
     rows, columns = after.shape[0] // 3, after.shape[1] // 4
     errors = [
         cv2.matchTemplate(
@@ -65,6 +63,17 @@ def unexplained(before: np.ndarray, after: np.ndarray) -> float:
         for x in range(0, 4 * columns, columns)
     ]
     return float(np.sqrt(np.maximum(errors, 0) / (rows * columns)).mean())
+
+
+def _is_widespread(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether half the picture has changed, or a good part of it while the rest is a plain backdrop."""
+    difference = cv2.absdiff(before, after)
+    changed = difference > max(_LEAST_CHANGE, difference.mean() / 6)
+    share = changed.mean()
+    if not 0.28 <= share < 0.5:
+        return bool(share >= 0.5)
+    detailed = cv2.morphologyEx(after, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > _LEAST_CHANGE
+    return bool(np.mean(detailed & ~changed) < 0.15)
 
 
 def _standard(picture: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
 """An object's look: a tiny grey copy of its box. It tells neighbours apart for a few seconds, and identifies nobody."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from math import inf
 
 import cv2
 import numpy as np
@@ -8,6 +10,8 @@ import numpy as np
 SIDE = 12
 _INSET = 0.08  # the share of the box left off each side, where the background is
 _NOISE = 4.0  # grey levels
+_WEIGHTS = np.outer(*[cv2.getGaussianKernel(SIDE, 4.3, cv2.CV_32F)] * 2).ravel()
+_ROOT_WEIGHTS = np.sqrt(_WEIGHTS)
 
 
 def look_of(luma: np.ndarray, row: Sequence[float]) -> bytes:
@@ -24,15 +28,21 @@ def look_of(luma: np.ndarray, row: Sequence[float]) -> bytes:
 def unlikeness(remembered: Sequence[bytes], look: bytes) -> float:
     """How far `look` is from the nearest of `remembered`: 0 for the same pixels, about 1 for unrelated ones.
 
-    It is the squared difference over the sum of the variances. A change of overall brightness counts for less.
+    It is the squared difference over the sum of the variances. The middle of the box counts most, and shading and
+    overall brightness count little.
     """
-    looks = np.frombuffer(b"".join((look, *remembered)), np.uint8).reshape(-1, SIDE * SIDE).astype(np.float32)
-    means = looks @ _MEAN
-    looks -= means[:, None]
-    variances = (looks * looks) @ _MEAN
-    total = variances[1:] + variances[0]
-    difference = total - looks[1:] @ looks[0] * (2 / SIDE**2) + 0.25 * (means[1:] - means[0]) ** 2
-    return float((difference / (total + _NOISE**2)).min())
+    pattern, mean, variance = _described(look)
+    least = inf
+    for other, other_mean, other_variance in map(_described, remembered):
+        difference = cv2.norm(pattern, other, cv2.NORM_L2SQR) + 0.5 * (mean - other_mean) ** 2
+        least = min(least, difference / (variance + other_variance + _NOISE**2))
+    return least
 
 
-_MEAN = np.full(SIDE * SIDE, 1 / SIDE**2, np.float32)
+@lru_cache(1024)
+def _described(look: bytes) -> tuple[np.ndarray, float, float]:
+    patch = np.frombuffer(look, np.uint8).reshape(SIDE, SIDE).astype(np.float32)
+    detail = (cv2.GaussianBlur(patch, (3, 3), 0.7) - 0.7 * cv2.blur(patch, (9, 9))).ravel()
+    mean = float(detail @ _WEIGHTS)
+    pattern = (detail - mean) * _ROOT_WEIGHTS
+    return pattern, mean, float(pattern @ pattern)

@@ -38,18 +38,23 @@ class Outbox:
         """Fill no gap that is open now."""
         self._unbroken = self._latest + 1
 
-    def report(self, track: Track) -> None:
-        """Write a track's pending rows into those of their frames that are still here."""
+    def report(self, track: Track, *, doubted: bool = False, follows: int | None = None) -> None:
+        """Write a track's pending rows into those of their frames that are still here.
+
+        `follows` is the id that a new track had until doubt ended it.
+        """
         while track.pending:
             frame, row = track.pending.popleft()
             appearance = track.appearance
             if frame["frame"] <= self._released or (appearance and frame["frame"] <= appearance.last["frame"]):
                 continue
             if appearance is None:
-                appearance = track.appearance = self._enter(track.label, frame, row)
+                appearance = track.appearance = self._enter(track.label, frame, row, follows)
             elif frame["frame"] > appearance.last["frame"] + 1:
                 self._fill_gap(track.label, appearance, frame, row)
             frame["detections"].append(self._detection(appearance.id, track.label, row))
+            if doubted:
+                frame["detections"][-1]["doubt"] = True
             appearance.last, appearance.row = frame, row
 
     def close(self, track: Track) -> None:
@@ -76,9 +81,9 @@ class Outbox:
             self._after = []
         return events
 
-    def _enter(self, label: str, frame: Event, row: list[float]) -> Appearance:
+    def _enter(self, label: str, frame: Event, row: list[float], follows: int | None) -> Appearance:
         self._ids += 1
-        detection = self._detection(self._ids, label, row)
+        detection = self._detection(self._ids, label, row) | ({"follows": follows} if follows else {})
         preceding = next(events for events, held in reversed(self._held) if held is frame)
         preceding.append({"type": "enter", "frame": frame["frame"], "time": frame["time"]} | detection)
         return Appearance(self._ids, frame, frame, row)

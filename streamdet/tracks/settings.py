@@ -19,6 +19,7 @@ class TrackSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     carry: float = 10.0  # weak detections alone carry a track for this long
     fill: float = 0.5  # in files, gaps of up to this long get interpolated boxes
     flash: float = 0.25  # a change of picture that is undone within this time is not a cut
+    cautious: bool = False  # mark detections whose id is in doubt, and give a new id if that lasts
 
     def __post_init__(self) -> None:
         for name, seconds in msgspec.structs.asdict(self).items():

@@ -3,12 +3,13 @@
 from bisect import bisect
 from collections import deque
 from dataclasses import dataclass
-from math import sqrt
+from math import inf, sqrt
 
 import lap
 import numpy as np
 
 from streamdet.events import Event
+from streamdet.tracks.doubt import Doubt
 from streamdet.tracks.looks import unlikeness
 from streamdet.tracks.motion import Motion, Steady, centre_and_size
 from streamdet.tracks.observation import Sighting
@@ -16,10 +17,11 @@ from streamdet.tracks.observation import Sighting
 RECENT = 0.2
 """Seconds after which a track that has not been seen counts as lost."""
 
-_LOOKS, _LOOK_EVERY = 8, 0.25  # a track remembers this many looks, taken this many seconds apart
+_LOOKS, _LOOK_EVERY = 16, 0.25  # a track remembers this many looks, taken this many seconds apart
 _SURE = 3.0  # a surprise below which a lone, recent match needs no comparison of looks
 _WEAK = 1.5  # the extra cost of a weak detection
-_LOOK_WEIGHT, _LOOK_EVEN, _LOOK_MOST = 12.0, 0.35, 4.0  # cost per unlikeness, the unlikeness that costs 0, most cost
+_LOOK_WEIGHT, _LOOK_EVEN, _LOOK_MOST = 12.0, 0.45, 3.5  # cost per unlikeness, the unlikeness that costs 0, most cost
+_STRANGER = 0.65  # an unlikeness at which a lost track is not rejoined, however well placed
 
 
 @dataclass(slots=True)
@@ -30,6 +32,7 @@ class Appearance:
     first: Event  # frame events
     last: Event
     row: list[float]  # as last reported
+    doubt: Doubt | None = None
 
 
 class Track:
@@ -60,6 +63,12 @@ class Track:
         if time - self.look_time >= (_LOOK_EVERY if strong else 4 * _LOOK_EVERY):
             self.looks.append(sighting[1])
             self.look_time = time
+
+    def touches(self, other: "Track") -> bool:
+        """Whether `other` is, or may by now be, close enough to be taken for this track."""
+        x, y, variance = other.motion.expect(self.motion.time)
+        reach = (self.motion.size + other.motion.size) / 2 * (1.2 + min(sqrt(variance), 1.0))
+        return other is not self and abs(x - self.motion.x) < reach and abs(y - self.motion.y) < reach
 
 
 def assign(
@@ -109,7 +118,10 @@ def _with_looks(tracks: list[Track], sightings: list[Sighting], pairs: list[Pair
 
 
 def _look_cost(track: Track, sighting: Sighting) -> float:
-    return min(_LOOK_WEIGHT * (unlikeness((*track.looks, track.sighting[1]), sighting[1]) - _LOOK_EVEN), _LOOK_MOST)
+    distance = unlikeness((*track.looks, track.sighting[1]), sighting[1])
+    if distance > _STRANGER and track.missed > RECENT:
+        return inf
+    return min(_LOOK_WEIGHT * (distance - _LOOK_EVEN), _LOOK_MOST)
 
 
 def _cheapest(pairs: list[Pair], tracks: int, sightings: int, limit: float) -> list[tuple[int, int]]:

@@ -1,10 +1,14 @@
 """The life of tracks, from a first sighting to `exit`."""
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from math import inf
 
+import numpy as np
+
 from streamdet.events import Event
 from streamdet.tracks.cuts import MOST_HELD, CutFinder
+from streamdet.tracks.doubt import LONGEST_DOUBT, Doubt
 from streamdet.tracks.motion import Steady
 from streamdet.tracks.observation import Observation, Sighting
 from streamdet.tracks.outbox import Outbox
@@ -12,7 +16,8 @@ from streamdet.tracks.settings import LONGEST_STEP, TrackSettings, Zone
 from streamdet.tracks.track import RECENT, Track, assign
 from streamdet.tracks.zones import Zones
 
-_MATCH, _RESUME, _REJOIN = 8.0, 5.0, 9.0  # the most that may be paid to go on, and to find a lost track again
+_MATCH, _RESUME, _REJOIN = 8.0, 3.5, 9.0  # the most that may be paid to go on, and to find a lost track again
+_PATIENCE = 0.4  # seconds that a newcomer beside a lost track is given to look like it, as a hand moves away
 _LOOK_BACK = 0.5  # seconds of a tentative track's past that are reported once it is confirmed
 
 _Step = tuple[int, float, Observation, list[Event]]
@@ -44,6 +49,7 @@ class Tracker:
         self._notes: list[Event] = []
         self._size: tuple[int, int] | None = None
         self._time = inf  # of the last frame
+        self._thumbnail = np.empty(0, np.uint8)
         self._shot_frames = 0
 
     def update(self, index: int, time: float, observation: Observation) -> list[Event]:
@@ -66,7 +72,7 @@ class Tracker:
         for passed, cut in self._cuts.finish():
             self._step(passed, cut)
         self._end_shot()
-        notes, self._notes = self._notes, []
+        notes, self._notes, self._time = self._notes, [], inf
         return self._outbox.release(inf) + notes
 
     def _step(self, step: _Step, cut: bool) -> None:
@@ -83,19 +89,22 @@ class Tracker:
             self._expire(label, time)
         self._outbox.add(*notes)
         frame = self._outbox.open_frame(index, time)
-        self._time, self._shot_frames = time, self._shot_frames + 1
+        self._time, self._thumbnail = time, observation.thumbnail
+        self._shot_frames += 1
         zones = self._outbox.zones
         for label in self._tracks:
             sightings = observation.sightings.get(label, [])
             if zones:
                 sightings = [sighting for sighting in sightings if zones.admits(sighting[0])]
             if sightings:
-                self._follow(label, frame, time, sightings, at_once=sparse or self._separate)
+                self._follow(
+                    label, frame, time, sightings, at_once=sparse or self._separate or not self._settings.confirm
+                )
 
     def _follow(self, label: str, frame: Event, time: float, sightings: list[Sighting], at_once: bool) -> None:
         """Give each sighting to a confirmed track, else to a tentative one, else to a new one."""
         threshold, tracks, carry = self._thresholds[label], self._tracks[label], self._settings.carry
-        current, tentative, lost = [], [], []
+        current, tentative, lost = list[Track](), list[Track](), list[Track]()
         for track in tracks:
             (tentative if not track.appearance else lost if track.missed > RECENT else current).append(track)
         seen = []
@@ -113,38 +122,62 @@ class Tracker:
         for track in seen + born:
             track.pending.append((frame, track.steady.smooth(time, track.sighting[0], track.motion)))
             if track.appearance:
-                self._outbox.report(track)
+                self._report(track)
             elif self._is_ripe(track, time, at_once):
                 ripe.append(track)
             else:
                 while track.pending[0][0]["time"] < frame["time"] - _LOOK_BACK or len(track.pending) > MOST_HELD:
                     track.pending.popleft()
         if ripe:
-            self._confirm(label, time, ripe)
+            self._confirm(label, time, ripe, at_once)
 
     def _is_ripe(self, track: Track, time: float, at_once: bool) -> bool:
         if not track.strong_count or track.strong_time != time:
             return False
-        confirm = self._settings.confirm
-        return at_once or not confirm or (track.strong_count > 1 and time - track.born >= confirm)
+        return at_once or (track.strong_count > 1 and time - track.born >= self._settings.confirm)
 
-    def _confirm(self, label: str, time: float, ripe: list[Track]) -> None:
+    def _confirm(self, label: str, time: float, ripe: list[Track], at_once: bool) -> None:
         """Report tentative tracks, under the ids of lost ones that they resemble, or else under new ones."""
         tracks = self._tracks[label]
         lost = [track for track in tracks if track.appearance and track.motion.time < time]
         for i, j in assign(time, lost, [track.sighting for track in ripe], 0.0, _REJOIN, inf):
             ripe[j].appearance = lost[i].appearance
-            ripe[j].looks.extendleft(list(lost[i].looks)[::-1][:4])
+            lost[i].looks.extend(ripe[j].looks)
+            ripe[j].looks = lost[i].looks
+            ripe[j].missed = lost[i].missed
             tracks.remove(lost[i])
+        lost = [track for track in lost if track in tracks]
         for track in ripe:
+            young = not track.appearance and time - track.pending[0][0]["time"] < _PATIENCE
+            if at_once or not young or not any(map(track.touches, lost)):
+                self._report(track)
+
+    def _report(self, track: Track) -> None:
+        if not self._settings.cautious:
             self._outbox.report(track)
+            return
+        time, look, appearance, follows = self._time, track.sighting[1], track.appearance, None
+        if appearance and appearance.doubt:
+            others = (other for other in self._tracks[track.label] if other.strong_count > 2)
+            appearance.doubt.judge(
+                time, look, self._thumbnail, lambda: track.missed > 0 or any(map(track.touches, others))
+            )
+            if time - appearance.doubt.since < LONGEST_DOUBT or track.strong_time < time:
+                self._outbox.report(track, doubted=appearance.doubt.since <= time)
+                return
+            self._outbox.close(track)
+            track.appearance, follows = None, appearance.id
+            track.pending = deque([track.pending[-1]])
+        self._outbox.report(track, follows=follows)
+        if track.appearance:
+            track.appearance.doubt = Doubt(time, look, self._thumbnail)
 
     def _confirm_last_frame(self) -> None:
         """No neighbouring frame can confirm the last one's detections, so take them as those of a still."""
         for tracks in self._tracks.values():
             for track in tracks:
                 if not track.appearance and track.strong_count and track.strong_time == self._time:
-                    self._outbox.report(track)
+                    self._report(track)
 
     def _expire(self, label: str, time: float) -> None:
         kept = []
@@ -163,6 +196,8 @@ class Tracker:
         self._shot_frames = 0
         for tracks in self._tracks.values():
             for track in tracks:
+                if track.pending and self._is_ripe(track, track.strong_time, False):
+                    self._report(track)
                 self._outbox.close(track)
             tracks.clear()
 

@@ -1,0 +1,1 @@
+"""Measuring the tracker: sequences with known ids, ByteTrack as the peer, and TrackEval's scores."""
