@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamdet.engine.jit import kernel
+from streamdet.engine.jit import inner_kernel, kernel
 
 GREY = 64
 
@@ -31,7 +31,7 @@ def local_contrast(image: np.ndarray, out: np.ndarray, margin: int) -> None:
             target[x] = np.int32(np.float32(GREY + 0.5) + np.copysign(size, excess))
 
 
-@kernel
+@inner_kernel
 def standardise(crop: np.ndarray, out: np.ndarray, margin: int) -> None:
     """Give the middle of a crop, where the object is, a set mean and spread.
 

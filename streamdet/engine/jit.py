@@ -37,9 +37,19 @@ CACHE_FOLDER = _cache_folder()
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use. Indices are not checked, and floating point stays exact."""
+    return _compiled(function, _nrt=True)
+
+
+def inner_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that makes and returns no array. It then need not count references to its arguments, which in an
+    inner loop costs more than a dot product."""
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
+def _compiled(function: Callable[..., Any], **options: bool) -> Any:
     # numba reads the folder as it decorates, so the host program's own kernels keep theirs.
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER or "")
     try:
-        return numba.njit(function, cache=CACHE_FOLDER is not None, nogil=True, error_model="numpy")
+        return numba.njit(function, cache=CACHE_FOLDER is not None, nogil=True, error_model="numpy", **options)
     finally:
         numba.config.CACHE_DIR = previous

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamdet.engine.checks import require, require_array
 from streamdet.engine.forms import FORM
-from streamdet.engine.jit import kernel
+from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.vector import filter_16, filter_32, filter_48
 
 SIDE, STRIDE, PADDING, CHANNELS = range(4)
@@ -108,7 +108,7 @@ def run_network(
     return source[: count * rows * columns * inputs].reshape(count, rows, columns, inputs)
 
 
-@kernel
+@inner_kernel
 def _filter_listed(arrays: tuple, shape: tuple, listed: int, channels: int) -> None:
     sources, targets = arrays[1], arrays[3]
     while listed % _CELLS:  # the last cell is filtered again, to fill the registers
@@ -126,7 +126,7 @@ def _filter_listed(arrays: tuple, shape: tuple, listed: int, channels: int) -> N
                 filter_16(arrays, numbers)
 
 
-@kernel
+@inner_kernel
 def fill_border(image: np.ndarray, row_bytes: int, rows: int, side_bytes: int, value: int) -> None:
     """Set the first and last `rows` rows of a flat image, and `side_bytes` at each end of the others."""
     if rows == 0:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamdet.engine.checks import require, require_array
-from streamdet.engine.jit import kernel
+from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.vector import RUN, dot, segment_dot
 
 ADDITIVE, GAUSSIAN = 0, 1
@@ -49,7 +49,7 @@ def padded_size(size: int) -> int:
     return -(-size // RUN) * RUN
 
 
-@kernel
+@inner_kernel
 def score(
     window: np.ndarray, classifier: int, table: np.ndarray, numbers: np.ndarray, vectors: np.ndarray, terms: np.ndarray
 ) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamdet.engine.checks import require_array
-from streamdet.engine.jit import kernel
+from streamdet.engine.jit import inner_kernel
 from streamdet.engine.nodes import padded_size
 from streamdet.engine.vector import dot
 
@@ -22,7 +22,7 @@ class Readout(NamedTuple):
         require_array("readout scales", self.scales, np.float64, outputs, 2)
 
 
-@kernel
+@inner_kernel
 def read_out(values: np.ndarray, weights: np.ndarray, scales: np.ndarray, output: int) -> float:
     """One output of a Readout. `values` must be readable to the padded size."""
     size = weights.shape[1]

@@ -10,12 +10,12 @@ import numpy as np
 
 from streamdet.engine.checks import require, require_array
 from streamdet.engine.features import Features
-from streamdet.engine.jit import kernel
+from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.nodes import COUNT, THRESHOLD, Classifiers, score
 from streamdet.engine.pyramid import BLOCK
 from streamdet.engine.readout import Readout, read_out
 from streamdet.engine.vector import RUN, copy_runs
-from streamdet.rows import COLUMNS
+from streamdet.rows import COLUMNS, EYES, HEIGHT, SCORE, WIDTH, X, Y
 
 CLASSIFIER, ROW, COLUMN, AFTER, DEPTH = range(5)
 MERGES = ("best", "mean")
@@ -65,12 +65,12 @@ class Tree:
     def walk(
         self, cells: np.ndarray, cell: int, active: np.ndarray, least_score: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Search the `active` blocks, bool (rows, columns), of a feature map that has this tree's margin.
+        """Search the `active` blocks, bool (rows, columns), of a feature map with at least this tree's margin.
 
         Returns the candidates as rows, in pixels of the level, and int32 (rows, columns, 2): for each block the dot
         products taken and the deepest level tested.
         """
-        shape = (*self.window, BLOCK // cell, self.margin(cell))
+        shape = (*self.window, BLOCK // cell, (len(cells) - len(active) * BLOCK // cell) // 2)
         return _walk(cells, active, shape, least_score, self.merge == "mean", *self._arrays)
 
     @cached_property
@@ -84,7 +84,7 @@ class Tree:
         return (self.nodes, self.poses, *self.classifiers, *placing)
 
 
-@kernel
+@inner_kernel
 def gather(cells: np.ndarray, row: int, column: int, rows: int, columns: int, window: np.ndarray) -> None:
     """Copy a window of a feature map into a vector, and zeros after it. `window` needs 2 × RUN bytes to spare."""
     channels = cells.shape[2]
@@ -116,7 +116,7 @@ def _walk(
     rows, columns, block_cells, margin = shape
     window, pose = np.zeros(vectors.shape[1] + 2 * RUN, np.uint8), np.empty(8)
     work = np.zeros((active.shape[0], active.shape[1], 2), np.int32)
-    found = []
+    out, count = np.empty((active.size, COLUMNS)), 0
     for y in range(active.shape[0]):
         for x in range(active.shape[1]):
             if not active[y, x]:
@@ -148,18 +148,16 @@ def _walk(
             if len(placing_weights) and not mean:
                 gather(cells, top + nodes[best, ROW], left + nodes[best, COLUMN], rows, columns, window)
                 _place(window, placing_weights, placing_scales, 4 * nodes[best, CLASSIFIER], pose)
-            corner_x, corner_y = float(x * BLOCK), float(y * BLOCK)
-            box = (corner_x + pose[0] - pose[2] / 2, corner_y + pose[1] - pose[3] / 2, pose[2], pose[3])
-            eyes = (corner_x + pose[4], corner_y + pose[5], corner_x + pose[6], corner_y + pose[7])
-            found.append((*box, excess if mean else best_score, *eyes))
-    out = np.empty((len(found), COLUMNS))
-    for n in range(len(found)):
-        for k in range(COLUMNS):
-            out[n, k] = found[n][k]
-    return out, work
+            found = out[count]
+            found[X], found[Y] = x * BLOCK + pose[0] - pose[2] / 2, y * BLOCK + pose[1] - pose[3] / 2
+            found[WIDTH], found[HEIGHT], found[SCORE] = pose[2], pose[3], excess if mean else best_score
+            for k in range(4):
+                found[EYES + k] = pose[4 + k] + (y if k % 2 else x) * BLOCK
+            count += 1
+    return out[:count].copy(), work
 
 
-@kernel
+@inner_kernel
 def _place(window: np.ndarray, weights: np.ndarray, scales: np.ndarray, first: int, pose: np.ndarray) -> None:
     """Correct a pose's box by what the window shows. The eyes move and grow with it."""
     growth = np.exp(min(max(read_out(window, weights, scales, first + 3), -1.0), 1.0))

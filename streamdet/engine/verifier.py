@@ -12,7 +12,7 @@ import numpy as np
 
 from streamdet.engine.checks import require
 from streamdet.engine.contrast import GREY, standardise
-from streamdet.engine.jit import kernel
+from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.network import PADDING, Network, room_needed, run_network
 from streamdet.engine.readout import Readout, read_out
 from streamdet.engine.scratch import scratch
@@ -50,7 +50,7 @@ class Verifier:
         return _BATCH * room_needed(self.network.layers, *self.crop, 0)
 
 
-@kernel
+@inner_kernel
 def _taps(centre: float, step: float, limit: int, places: np.ndarray, weights: np.ndarray) -> None:
     """For each output pixel, two linear samples a quarter step to either side: four places, weights summing to 128."""
     for n in range(len(places)):
@@ -122,7 +122,7 @@ def _look(
     return out
 
 
-@kernel
+@inner_kernel
 def _decode(row: np.ndarray, answer: np.ndarray, sign: float, out: np.ndarray) -> None:
     x, y, size = row[X] + row[WIDTH] / 2, row[Y] + row[HEIGHT] / 2, row[HEIGHT]
     out[SCORE] = answer[0]

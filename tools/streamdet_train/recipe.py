@@ -28,7 +28,8 @@ class SetRecipe(_Part, frozen=True):
 
     name: str
     objects: Share = 0  # its share of the positive examples
-    background: Share = 0  # its share of the background; above 0, all outside its boxes is taken for background
+    background: Share = 0  # its share of the background
+    least_background: float = 0  # in its pictures not marked complete, only boxes this tall are background
     hold_out: Share | str = 0  # kept out of training: a share of its pictures, or all from one `source`
     validate: bool = False  # what is held out sets the calibration and the default threshold
 
@@ -81,6 +82,7 @@ class VerifierRecipe(_Part, frozen=True):
     layers: list[LayerShape]
     steps: Count
     warm_up_steps: int = 0  # on random background, before the tree's false alarms
+    mining_passes: Count = 4  # searches of each training picture for those false alarms
     least_score: float = -1e9  # this and the next two are the fields of Stage
     carry: float = 0.0
     doubt: tuple[float, float] = (0.0, 0.0)
@@ -103,7 +105,6 @@ class Recipe(_Part, frozen=True, kw_only=True):
     features: FiltersRecipe | GradientsRecipe
     tree: TreeRecipe
     verifiers: list[VerifierRecipe] = []
-    mining_passes: Count = 4  # searches of the training pictures for the verifiers' background
 
 
 def load_yaml(path: Path, kind: type[T]) -> T:

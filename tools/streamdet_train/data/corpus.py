@@ -10,6 +10,7 @@ from tqdm import tqdm
 from streamdet_train.data.pictures import Picture
 
 OCTAVES = 4
+_LARGE, _AMPLE = 1280, 128  # a longer picture is shrunk, as far as leaves its smallest object this many pixels tall
 
 
 class Corpus(NamedTuple):
@@ -42,31 +43,35 @@ def build_corpus(sets: list[list[Picture]], folder: Path) -> Corpus:
     if not index.exists():
         folder.mkdir(parents=True, exist_ok=True)
         pictures = [picture for pictures in sets for picture in pictures]
+        layout, scales = _write_pixels(pictures, pixels)
         arrays = {
-            "layout": _write_pixels(pictures, pixels),
+            "layout": layout,
             "complete": np.array([picture.complete for picture in pictures]),
             "picture_set": np.repeat(np.arange(len(sets)), [len(pictures) for pictures in sets]),
-            **_labels(pictures),
+            **_labels(pictures, scales),
         }
         np.savez(folder / "partial.npz", allow_pickle=False, **arrays)
         (folder / "partial.npz").replace(index)
     return Corpus(np.asarray(np.memmap(pixels, np.uint8, "c")), **np.load(index))
 
 
-def _write_pixels(pictures: list[Picture], path: Path) -> np.ndarray:
-    layout = np.zeros((len(pictures), OCTAVES, 3), np.int64)
+def _write_pixels(pictures: list[Picture], path: Path) -> tuple[np.ndarray, np.ndarray]:
+    layout, scales = np.zeros((len(pictures), OCTAVES, 3), np.int64), np.ones(len(pictures))
     with path.open("wb") as file:
         for number, picture in enumerate(tqdm(pictures, "reading pictures", disable=None)):
             image = picture.grey()
+            smallest = min((thing.box[3] for thing in picture.things if thing.box), default=np.inf)
+            scales[number] = scale = min(max(_LARGE / max(image.shape), _AMPLE / smallest), 1.0)
+            image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
             for octave in range(OCTAVES):
                 layout[number, octave] = file.tell(), *image.shape
                 file.write(image.tobytes())
                 even = np.pad(image, [(0, side % 2) for side in image.shape], mode="edge")
                 image = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return layout
+    return layout, scales
 
 
-def _labels(pictures: list[Picture]) -> dict[str, np.ndarray]:
+def _labels(pictures: list[Picture], scales: np.ndarray) -> dict[str, np.ndarray]:
     unknown = (np.nan, np.nan)
     owners, boxes, ignored, points, by_people = [], [], [], [], []
     for number, picture in enumerate(pictures):
@@ -80,8 +85,8 @@ def _labels(pictures: list[Picture]) -> dict[str, np.ndarray]:
     return {
         "first_box": np.searchsorted(owners, np.arange(len(pictures) + 1)),
         "box_picture": np.array(owners, np.int64),
-        "boxes": np.array(boxes, np.float32).reshape(-1, 4),
+        "boxes": (np.reshape(boxes, (-1, 4)) * scales[owners, None]).astype(np.float32),
         "ignored": np.array(ignored, bool),
-        "points": np.array(points, np.float32).reshape(-1, 3, 2),
+        "points": (np.reshape(points, (-1, 3, 2)) * scales[owners, None, None]).astype(np.float32),
         "points_by_people": np.array(by_people, bool),
     }

@@ -1,12 +1,14 @@
 """A labelled picture, whatever format its labels came in."""
 
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import cv2
 import msgspec
 import numpy as np
+from PIL import ExifTags, Image, ImageOps
 
 from streamdet.errors import StreamdetError
 
@@ -35,13 +37,40 @@ class Picture:
     complete: bool = True
     tags: dict[str, str] = field(default_factory=dict)
 
+    def fingerprint(self) -> tuple:
+        """What changes when the picture or its labels do."""
+        if isinstance(self.path, zipfile.Path):
+            size = self.path.root.getinfo(self.path.at).file_size
+        else:
+            size = self.path.stat().st_size
+        return self.path.name, size, self.things, self.ignore, self.complete
+
+    def size(self) -> tuple[int, int]:
+        """Width and height as a viewer shows it, from the file's header."""
+        with self._opened() as image:
+            return image.size[::-1] if image.getexif().get(ExifTags.Base.Orientation, 1) > 4 else image.size
+
     def grey(self) -> np.ndarray:
         """The picture as a viewer shows it, uint8 (height, width)."""
+        return self._pixels("L")
+
+    def rgb(self) -> np.ndarray:
+        """The same in colour, uint8 (height, width, 3)."""
+        return self._pixels("RGB")
+
+    def _pixels(self, mode: str) -> np.ndarray:
+        with self._opened() as image:
+            upright = ImageOps.exif_transpose(image)
+            if upright.mode.startswith("I"):  # 16 bits, which `convert` would clip
+                upright = Image.fromarray((np.array(upright) >> 8).astype(np.uint8))
+            return np.array(upright.convert(mode))
+
+    @contextmanager
+    def _opened(self) -> Iterator[Image.Image]:
+        if not self.path.is_file():
+            raise StreamdetError(f"{self.path}: the image is missing")
         try:
-            content = self.path.read_bytes()
-        except OSError as error:
-            raise StreamdetError(f"{self.path}: {error.strerror or 'no such image'}") from None
-        image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR) if content else None
-        if image is None:
-            raise StreamdetError(f"{self.path}: not an image that can be read")
-        return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+            with self.path.open("rb") as file, Image.open(file) as image:
+                yield image
+        except (OSError, Image.DecompressionBombError) as error:
+            raise StreamdetError(f"{self.path}: not an image that can be read ({error})") from None

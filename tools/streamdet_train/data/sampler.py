@@ -18,6 +18,7 @@ class Sampler:
     corpus: Corpus
     object_shares: np.ndarray  # for each set
     background_shares: np.ndarray  # for each set
+    least_background: np.ndarray  # for each set: see SetRecipe
     least_height: float  # labelled objects under this many pixels are not used as examples
     augmentation: Augmentation
 
@@ -32,7 +33,9 @@ class Sampler:
     @cached_property
     def background_chances(self) -> np.ndarray:
         """For each picture, the chance that the next piece of background comes from it."""
-        return _share_out(self.corpus.layout[:, 0, 1:].prod(1), self.corpus.picture_set, self.background_shares)
+        corpus = self.corpus
+        usable = corpus.complete | (self.least_background[corpus.picture_set] > 0)
+        return _share_out(corpus.layout[:, 0, 1:].prod(1) * usable, corpus.picture_set, self.background_shares)
 
     @cached_property
     def backdrops(self) -> np.ndarray:
@@ -57,7 +60,8 @@ class Sampler:
     def is_background(self, pictures: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         """Which boxes would be false alarms for certain."""
         corpus = self.corpus
-        trusted = self.background_chances[pictures] > 0
+        least = self.least_background[corpus.picture_set[pictures]]
+        trusted = corpus.complete[pictures] | ((least > 0) & (boxes[:, 3] >= least))
         return _is_background(corpus.first_box, corpus.boxes, corpus.ignored, pictures, trusted, boxes)
 
     def views(

@@ -4,6 +4,7 @@ The filters are trained under stand-in linear heads that ask of each block what 
 centred here, in which quarter and half-octave, and where exactly. The heads are then thrown away.
 """
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,12 @@ from torch import nn
 from torch.nn import functional
 
 from streamdet.engine.contrast import local_contrast
+from streamdet.engine.network import Network
 from streamdet_train.data.sampler import Sampler
 from streamdet_train.data.views import Views
+from streamdet_train.nets.export import quantise
 from streamdet_train.nets.loop import forward, stack, train
-from streamdet_train.recipe import LayerShape
+from streamdet_train.recipe import FiltersRecipe
 
 TILE = 64  # pixels of the bank's input, which is the level searched, halved
 BLOCK = 8
@@ -25,16 +28,17 @@ TILES, OBJECT_TILES = 64, 40
 CELLS = 8  # four quarters of the block times two half-octaves
 
 
-def learn_bank(sampler: Sampler, layers: list[LayerShape], *, steps: int, seed: int, checkpoint: Path) -> nn.Sequential:
-    """Train filters of the given shapes, whose strides multiply to BLOCK."""
+def learn_bank(sampler: Sampler, recipe: FiltersRecipe, *, seed: int, checkpoint: Path) -> Network:
+    """Train filters whose strides multiply to BLOCK, and return their 8-bit form."""
     torch.manual_seed(seed)
-    network = stack(layers, 3, 1, 16)
+    network = stack(recipe.layers, 3, 1, 16)
     nn.init.constant_(network[-1].bias[: 1 + CELLS], -4)  # type: ignore[arg-type, index]
-    train(network, lambda rng: _loss(network, sampler, rng), steps=steps, rate=4e-3, seed=seed, checkpoint=checkpoint)
-    return network
+    train(network, partial(_loss, network, sampler), steps=recipe.steps, rate=4e-3, seed=seed, checkpoint=checkpoint)
+    rng = np.random.default_rng(seed)
+    return quantise(network, _contrast(np.concatenate([_sample_tiles(sampler, rng)[0] for _ in range(16)])))[0]
 
 
-def sample_tiles(sampler: Sampler, rng: np.random.Generator) -> tuple[np.ndarray, Views]:
+def _sample_tiles(sampler: Sampler, rng: np.random.Generator) -> tuple[np.ndarray, Views]:
     """TILES pieces of pyramid levels, in random order: some around objects, the rest anywhere."""
     corpus = sampler.corpus
     chosen = rng.choice(len(corpus.boxes), OBJECT_TILES, p=sampler.object_chances)
@@ -47,7 +51,7 @@ def sample_tiles(sampler: Sampler, rng: np.random.Generator) -> tuple[np.ndarray
     return sampler.draw(views, (TILE, TILE), 1.4 * LEAST, rng), views
 
 
-def label_blocks(sampler: Sampler, views: Views) -> tuple[np.ndarray, np.ndarray]:
+def _label_blocks(sampler: Sampler, views: Views) -> tuple[np.ndarray, np.ndarray]:
     """Which blocks are background, (tiles, BLOCKS, BLOCKS), and each block's nearest object, (..., 3).
 
     An object is given as its offset from the block's centre, in blocks, and its height, in octaves above LEAST.
@@ -82,20 +86,26 @@ def label_blocks(sampler: Sampler, views: Views) -> tuple[np.ndarray, np.ndarray
     return background, nearest
 
 
-def run_tiles(network: nn.Module, tiles: np.ndarray, side: int) -> torch.Tensor:
+def _run_tiles(network: nn.Module, tiles: np.ndarray, side: int) -> torch.Tensor:
     """The heads' outputs, (tiles, BLOCKS, BLOCKS, outputs), with the tiles joined into squares of `side`."""
     joined = tiles.reshape(-1, side, side, TILE, TILE).transpose(0, 1, 3, 2, 4).reshape(-1, side * TILE, side * TILE)
-    contrast = np.empty(joined.shape, np.uint8)
-    for image, out in zip(np.ascontiguousarray(joined), contrast, strict=True):
-        local_contrast(image, out, 0)
-    outputs = forward(network, contrast).permute(0, 2, 3, 1).reshape(len(joined), side, BLOCKS, side, BLOCKS, -1)
+    outputs = (
+        forward(network, _contrast(joined)).permute(0, 2, 3, 1).reshape(len(joined), side, BLOCKS, side, BLOCKS, -1)
+    )
     return outputs.transpose(2, 3).reshape(len(tiles), BLOCKS, BLOCKS, -1)
 
 
+def _contrast(images: np.ndarray) -> np.ndarray:
+    contrast = np.empty(images.shape, np.uint8)
+    for image, out in zip(np.ascontiguousarray(images), contrast, strict=True):
+        local_contrast(image, out, 0)
+    return contrast
+
+
 def _loss(network: nn.Module, sampler: Sampler, rng: np.random.Generator) -> torch.Tensor:
-    tiles, views = sample_tiles(sampler, rng)
-    background, nearest = label_blocks(sampler, views)
-    outputs = run_tiles(network, tiles, rng.choice([1, 2, 4], p=[0.1, 0.2, 0.7]))  # small squares teach the edges
+    tiles, views = _sample_tiles(sampler, rng)
+    background, nearest = _label_blocks(sampler, views)
+    outputs = _run_tiles(network, tiles, rng.choice([1, 2, 4], p=[0.1, 0.2, 0.7]))  # small squares teach the edges
     near = np.isfinite(nearest[..., 2])
     poses, on_objects = torch.from_numpy(nearest[near]), outputs[torch.from_numpy(near)]
     owned = (poses[:, :2].abs().amax(1) <= 0.5) & (poses[:, 2] > -0.15) & (poses[:, 2] < 1.05)

@@ -9,7 +9,7 @@ import logging
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -32,8 +32,16 @@ from streamdet_train.tree.windows import Patches
 log = logging.getLogger(__name__)
 
 _HELD = 5  # one example in this many sets the threshold and measures the pass rate, and is not learned from
-_FEWEST = 10  # examples of each class, below which a node is not trained and says yes to all
+_FEWEST = 5  # examples of each class, held and not, below which a node is not trained and says yes to all
 _EXPECTED_PASS = 0.25  # what is assumed of the levels that are not built yet
+
+
+class _Examples(NamedTuple):
+    objects: np.ndarray
+    held_objects: np.ndarray
+    background: np.ndarray
+    held_background: np.ndarray
+    kept: float  # the share of the background that reached the classifier which is here
 
 
 @dataclass(frozen=True)
@@ -91,61 +99,74 @@ class Design:
         background, reached = mine_background(
             self.sampler, self._cutter, partial, self.least_height, recipe.background, rng
         )
-        if depth == 1 and len(background) < 5 * _FEWEST:
+        if depth == 1 and len(background) < 10 * _FEWEST:
             raise StreamdetError("too little background: the objects fill the pictures; add some without any")
         arrivals = self._cutter.walk(self._objects.patches, above), self._cutter.walk(background, above)
 
-        nodes, measured, choices = [], [], recipe.choices
-        # The classifier with the most examples tries every choice, and the rest of its level follow it.
-        examples = {c: self._examples(c, background, arrivals, rng) for c in self._poses.classifiers_at(depth)}
-        trained: dict[int, Node] = {}
-        for classifier in sorted(examples, key=lambda c: -len(examples[c][0])):
-            trials = [self._trial(choice, *examples[classifier], rng) for choice in choices]
-            costs = [c.size + passed * self._price(depth) for c, (_, passed) in zip(choices, trials, strict=True)]
-            if not measured:
-                measured = [
-                    {"kind": c.kind, "size": c.size, "passes": round(passed, 4), "cost": round(cost, 2)}
-                    for c, (_, passed), cost in zip(choices, trials, costs, strict=True)
-                ]
-            best = int(np.argmin(costs))
-            choices, trained[classifier] = [choices[best]], trials[best][0]
-        nodes = [trained[classifier] for classifier in sorted(trained)]
+        # The level's middle classifier tries every choice, and the others follow it.
+        classifiers = self._poses.classifiers_at(depth)
+        leader = classifiers[len(classifiers) // 2]
+        examples = self._examples(leader, background, arrivals, rng)
+        trials = [self._trial(choice, examples, rng) for choice in recipe.choices]
+        measured = [
+            {
+                "kind": c.kind,
+                "size": c.size,
+                "passes": round(passed, 4),
+                "cost": round(c.size + passed * self._price(depth), 2),
+            }
+            for c, (_, passed) in zip(recipe.choices, trials, strict=True)
+        ]
+        best = int(np.argmin([trial["cost"] for trial in measured]))
+        choice = recipe.choices[best]
+        nodes = [
+            trials[best][0]
+            if c == leader
+            else self._trial(choice, self._examples(c, background, arrivals, rng), rng)[0]
+            for c in classifiers
+        ]
         report = {
             "blocks_reaching": round(reached, 5),
-            "kind": choices[0].kind,
-            "size": choices[0].size,
+            "kind": choice.kind,
+            "size": choice.size,
             "tried": measured,
         }
-        log.info("  %s", report)
+        log.info(
+            "  %.2f%% of background reaches it; its nodes are %s, of size %d", 100 * reached, choice.kind, choice.size
+        )
         return {**pack(nodes)._asdict(), "report": np.array(json.dumps(report))}
 
     def _examples(
         self, classifier: int, background: np.ndarray, arrivals: tuple[list, list], rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray, float]:
-        """A classifier's windows from all the places that share it, and the share of its background that is kept."""
+    ) -> _Examples:
+        """A classifier's windows, from all the places that share it."""
         places = [(n, place) for n, place in enumerate(self._poses.places) if place.classifier == classifier]
         total = sum(len(arrivals[1][n][0]) for n, _ in places)
         kept = min(self.recipe.background / max(total, 1), 1.0)
-        objects, others = [], []
+        objects, pictures, others = [], [], []
         for n, place in places:
             arrived = arrivals[0][n][0]
             arrived = arrived[place.cell.holds(self._objects.poses[arrived])]
             objects.append(self._cutter.windows(self._objects.patches, place, arrived))
+            pictures.append(self._objects.pictures[arrived])
             arrived = arrivals[1][n][0]
             others.append(self._cutter.windows(background, place, arrived[rng.random(len(arrived)) < kept]))
-        return np.concatenate(objects), np.concatenate(others), kept
+        # Whole pictures are held back, since other views of an object that was learned from would flatter the node.
+        order = np.unique(np.concatenate(pictures), return_inverse=True)[1]
+        held = (order + places[0][1].depth) % _HELD == 0
+        right, wrong = np.concatenate(objects), np.concatenate(others)
+        cut = len(wrong) // _HELD
+        return _Examples(right[~held], right[held], wrong[cut:], wrong[:cut], kept)
 
-    def _trial(
-        self, choice: NodeChoice, objects: np.ndarray, background: np.ndarray, kept: float, rng: np.random.Generator
-    ) -> tuple[Node, float]:
+    def _trial(self, choice: NodeChoice, examples: _Examples, rng: np.random.Generator) -> tuple[Node, float]:
         """A node whose scores are log-odds, and the share of its background that it passes."""
-        if min(len(objects), len(background)) < _FEWEST:
-            odds = np.log((len(objects) + 1) * kept / (len(background) + 1))
-            return replace(additive_node(np.zeros((1, objects.shape[1])), 127, odds), threshold=odds - 1), 1.0
-        held = [np.arange(len(windows)) % _HELD == 0 for windows in (objects, background)]
-        node = learn_node(choice, objects[~held[0]], background[~held[1]], penalty=self.recipe.penalty, rng=rng)
-        node = node.conserving(objects[held[0]], self.recipe.loss)
-        right, wrong = node.scores(objects[held[0]]), node.scores(background[held[1]])
+        objects, held_objects, background, held_background, kept = examples
+        if min(map(len, examples[:4])) < _FEWEST:
+            prior = np.log((len(objects) + 1) * kept / (len(background) + 1))
+            return replace(additive_node(np.zeros((1, objects.shape[1])), 127, prior), threshold=prior - 1), 1.0
+        node = learn_node(choice, objects, background, penalty=self.recipe.penalty, rng=rng)
+        node = node.conserving(held_objects, self.recipe.loss)
+        right, wrong = node.scores(held_objects), node.scores(held_background)
         odds = LogisticRegression().fit(np.r_[right, wrong][:, None], np.arange(len(right) + len(wrong)) < len(right))
         scaled = node.rescaled(max(odds.coef_[0, 0], 1e-3), odds.intercept_[0] + np.log(kept))
         return scaled, float((wrong >= node.threshold).mean())

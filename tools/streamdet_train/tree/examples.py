@@ -23,6 +23,7 @@ class Objects(NamedTuple):
     patches: np.ndarray
     poses: np.ndarray  # (n, 5), see Cell
     shapes: np.ndarray  # (n, 8), as Tree.poses; eyes are NaN where unknown
+    pictures: np.ndarray  # (n,), where each came from
 
 
 def draw_objects(
@@ -45,7 +46,8 @@ def draw_objects(
         poses[:, TILT], poses[:, VIEW] = np.nan_to_num(np.degrees(angle)), np.nan_to_num(turn).clip(-1, 1)
         kept = np.flatnonzero(cell.holds(poses))[: min(_BATCH, count - start)]
         tiles = sampler.draw(views.take(kept), tile, 1.4 * least_height / reduction, rng)
-        batches.append((cutter.of_tiles(tiles), poses[kept], np.c_[boxes, points[:, :2].reshape(-1, 4)][kept]))
+        shapes = np.c_[boxes, points[:, :2].reshape(-1, 4)]
+        batches.append((cutter.of_tiles(tiles), poses[kept], shapes[kept], views.picture[kept]))
     return Objects(*map(np.concatenate, zip(*batches, strict=True)))
 
 
@@ -62,11 +64,7 @@ def mine_background(
             rows, columns = np.indices((-(-image.shape[0] // side), -(-image.shape[1] // side))).reshape(2, -1)
             blocks += len(rows)
             if tree:
-                spare = cutter.margin - tree.margin(features.cell)  # a part of a tree reaches less far
-                view = np.ascontiguousarray(cells[spare:, spare:])
-                if spare:  # a copy has no room after its end for `gather`
-                    view = np.pad(view, [(0, 1), (0, 0), (0, 0)])
-                hits, _ = tree.walk(view, features.cell, np.ones((rows[-1] + 1, columns[-1] + 1), bool), -np.inf)
+                hits, _ = tree.walk(cells, features.cell, np.ones((rows[-1] + 1, columns[-1] + 1), bool), -np.inf)
                 columns, rows = ((hits[:, :2] + hits[:, 2:4] / 2) // BLOCK).astype(int).T
             clear = np.flatnonzero(_clear(sampler, picture, scale, rows, columns, least_height))
             passed += len(clear)
