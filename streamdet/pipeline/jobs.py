@@ -31,8 +31,7 @@ class Trail(NamedTuple):
 
     shape: tuple[int, ...]
     cuts: CutFinder[None]
-    last: dict[str, np.ndarray]  # rows by label, in the last frame
-    at_key: dict[str, np.ndarray]  # and in the last key frame
+    leads: dict[str, np.ndarray]  # by label
 
 
 class Result(NamedTuple):

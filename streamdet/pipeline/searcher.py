@@ -1,15 +1,15 @@
 """The object that each worker holds: every model of the run, and the frames in shared memory."""
 
 import pickle
-from functools import partial
 
 import numpy as np
 
 from streamdet.engine.model import load_model
 from streamdet.engine.pyramid import Pyramid, blocks_in
 from streamdet.engine.search import Search
-from streamdet.pipeline.follow import NO_ROWS, apart, follow_job
+from streamdet.pipeline.follow import Follower
 from streamdet.pipeline.jobs import Found, Job, Result, Trail, frames_in
+from streamdet.pipeline.leads import NO_LEADS
 from streamdet.pipeline.memory import Handle
 from streamdet.pipeline.targets import targets_of
 from streamdet.settings import Settings
@@ -22,31 +22,32 @@ class Searcher:
 
     def __init__(self, settings: Settings, handle: Handle, trail: bytes | None) -> None:
         targets = targets_of(settings)
-        self.memory = handle.map()
-        self._searches = {each.label: Search(load_model(each.model), min_size=each.min_size) for each in targets}
-        self._weak = {each.label: weak_threshold(each.threshold) for each in targets}
-        self._followed = [each.label for each in targets if each.followed]
-        self._work_map = settings.work_map
+        searches = [Search(load_model(target.model), min_size=target.min_size) for target in targets]
+        self.memory, self._work_map = handle.map(), settings.work_map
         self._trail: Trail | None = pickle.loads(trail) if trail else None
-        for search in self._searches.values():
+        self._followers: dict[str, Follower] = {}
+        self._scanners: dict[str, tuple[Search, float]] = {}
+        for target, search in zip(targets, searches, strict=True):
             search.compile()
-        if self._followed:
-            apart(NO_ROWS, NO_ROWS)
+            if target.followed:
+                self._followers[target.label] = Follower(search, target.threshold)
+            else:
+                self._scanners[target.label] = search, weak_threshold(target.threshold)
 
     def find(self, job: Job) -> Found:
         """Search with the trees, all models on one pyramid. It depends on no other job."""
-        found = Found([], [])
-        for number, luma in enumerate(frames_in(self.memory, job.slot, job.shape), 1):
-            key = job.key and number == job.shape[0]
-            labels = [label for label in self._searches if key or label not in self._followed]
-            work = np.zeros(tuple(map(blocks_in, luma.shape)), np.float32) if self._work_map and labels else None
-            rows, pyramid = {}, Pyramid(luma) if labels else None
-            for label in labels:
-                assert pyramid
-                changed = job.changed if label in self._followed else None
-                rows[label] = self._searches[label].find(pyramid, self._weak[label], changed=changed, work=work)
-            found.rows.append(rows)
-            found.work.append(work)
+        lumas = frames_in(self.memory, job.slot, job.shape)
+        found = Found([{} for _ in lumas], [None] * len(lumas))
+        for number, rows in enumerate(found.rows):
+            key = job.key and number == len(lumas) - 1
+            if key or self._scanners:
+                pyramid, work = Pyramid(lumas[number]), None
+                if self._work_map:
+                    work = found.work[number] = np.zeros(tuple(map(blocks_in, job.shape[1:])), np.float32)
+                for label, (search, weak) in self._scanners.items():
+                    rows[label] = search.find(pyramid, weak, work=work)
+                for label, follower in self._followers.items() if key else ():
+                    rows[label] = follower.find(pyramid, job.changed, work)
         return found
 
     def finish(self, job: Job, found: Found | None = None) -> Result:
@@ -54,34 +55,27 @@ class Searcher:
         rows, work = found or self.find(job)
         lumas = frames_in(self.memory, job.slot, job.shape)
         smalls = [thumbnail(luma) for luma in lumas]
-        if self._followed:
-            self._follow(job, lumas, smalls, rows)
-        observations = [observe(*each) for each in zip(lumas, rows, smalls, strict=True)]
-        return Result(observations, work, pickle.dumps(self._trail, pickle.HIGHEST_PROTOCOL) if self._trail else None)
+        trail = self._follow(job, lumas, smalls, rows) if self._followers else None
+        return Result([observe(*each) for each in zip(lumas, rows, smalls, strict=True)], work, trail)
 
-    def _follow(self, job: Job, lumas: np.ndarray, smalls: list[np.ndarray], rows: list[dict[str, np.ndarray]]) -> None:
-        """Fill in `rows` for the models that are followed."""
+    def _follow(
+        self, job: Job, lumas: np.ndarray, smalls: list[np.ndarray], rows: list[dict[str, np.ndarray]]
+    ) -> bytes:
+        """Fill in `rows` for the models that are followed. Returns the trail, pickled."""
         if self._trail is None or self._trail.shape != job.shape[1:]:
-            nothing = dict.fromkeys(self._followed, NO_ROWS)
-            self._trail = Trail(job.shape[1:], CutFinder(0.0, live=True), nothing, dict(nothing))
-        trail = self._trail
-        cuts = [trail.cuts.push(0.0, small, None)[-1][1] for small in smalls]  # to the search, a flash is two cuts
-        whole = {side: Pyramid(lumas[side]) for n, cut in enumerate(cuts) if cut for side in (max(n - 1, 0), n)}
-        if whole and job.key:  # the blocks that count as unchanged were last searched before the cut
-            whole[len(lumas) - 1] = Pyramid(lumas[-1])
+            self._trail = Trail(job.shape[1:], CutFinder(0.0, live=True), dict.fromkeys(self._followers, NO_LEADS))
+        finder, leads = self._trail.cuts, self._trail.leads
+        cuts = [finder.push(0.0, small, None)[-1][1] for small in smalls]  # to the search, a flash is two cuts
+        whole = {side for number, cut in enumerate(cuts) if cut for side in (max(number - 1, 0), number)}
         if job.key and job.changed is None:
-            whole.pop(len(lumas) - 1, None)
-
-        def found(label: str, number: int) -> np.ndarray | None:
-            if number in whole:
-                return self._searches[label].find(whole[number], self._weak[label])
-            return rows[number].get(label)
-
-        for label in self._followed:
-            search, weak, last, at_key = self._searches[label], self._weak[label], trail.last, trail.at_key
-            frames, at_key[label] = follow_job(
-                search, weak, lumas, cuts, partial(found, label), last[label], at_key[label]
-            )
-            last[label] = frames[-1]
+            whole.discard(len(lumas) - 1)
+        elif job.key and whole:  # the blocks that count as unchanged were last searched before the cut
+            whole.add(len(lumas) - 1)
+        for number in whole:
+            pyramid = Pyramid(lumas[number])
+            rows[number] |= {label: follower.find(pyramid) for label, follower in self._followers.items()}
+        for label, follower in self._followers.items():
+            frames, leads[label] = follower.follow(lumas, cuts, [each.get(label) for each in rows], leads[label])
             for by_label, own in zip(rows, frames, strict=True):
                 by_label[label] = own
+        return pickle.dumps(self._trail, pickle.HIGHEST_PROTOCOL)

@@ -6,6 +6,7 @@ import os
 import pickle
 import pkgutil
 import queue
+import sys
 import threading
 import traceback
 from typing import Any, BinaryIO
@@ -23,6 +24,7 @@ def main() -> None:
     outbox = _Outbox(replies)
     logging.getLogger("streamdet").addHandler(outbox)
 
+    sys.modules["scipy"] = None  # type: ignore[assignment]  # numba would load it, for a third of the start-up
     gc.disable()  # loading the engine makes a great many objects, and no garbage to speak of
     served = None
     while True:
