@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -99,8 +99,11 @@ def locate(source: str | int | os.PathLike[str]) -> Address:
 
 
 def file_address(path: Path, name: str) -> Address:
-    # Absolute, or `cam-12:30.mp4` is taken for a protocol. A JPEG is one picture, whatever a phone has appended to it.
-    forced = "image2" if path.suffix.lower() in (".jpg", ".jpeg") else None
+    """Its target is absolute, or `cam-12:30.mp4` would be taken for a protocol."""
+    forced = None
+    if path.suffix.lower() in (".jpg", ".jpeg"):  # one picture, whatever a phone has appended to it
+        with suppress(OSError), path.open("rb") as file:
+            forced = "image2" if file.read(2) == b"\xff\xd8" else None
     return Address("file", name, str(path.absolute()), forced, {"pattern_type": "none"})
 
 
@@ -127,7 +130,7 @@ def _url(url: str, scheme: str, name: str) -> Address:
 def _camera(wanted: str) -> Address:
     from streamdet.source.cameras import camera_address
 
-    return camera_address(wanted, sys.platform)
+    return camera_address(wanted)
 
 
 def _sequence(name: str, paths: list[Path]) -> Address:

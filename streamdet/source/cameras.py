@@ -8,6 +8,7 @@ import av
 from streamdet.errors import StreamdetError
 from streamdet.source.address import Address
 
+PLATFORM = sys.platform
 _INTERFACES = {"darwin": "avfoundation", "win32": "dshow"}
 _OPTIONS = {"avfoundation": {"framerate": "30"}}  # its default of 29.97 is refused by most cameras
 
@@ -20,8 +21,8 @@ class Camera:
     device: str
 
 
-def list_cameras(platform: str | None = None) -> list[Camera]:
-    interface = _INTERFACES.get(platform or sys.platform, "v4l2")
+def list_cameras() -> list[Camera]:
+    interface = _INTERFACES.get(PLATFORM, "v4l2")
     try:
         devices = av.enumerate_input_devices(interface)
     except (av.FFmpegError, ValueError):  # no device, or no such interface in this build
@@ -34,10 +35,10 @@ def list_cameras(platform: str | None = None) -> list[Camera]:
     return sorted(cameras, key=lambda camera: camera.index)
 
 
-def camera_address(wanted: str, platform: str) -> Address:
+def camera_address(wanted: str) -> Address:
     """The camera with this index, name or device path."""
-    interface = _INTERFACES.get(platform, "v4l2")
-    cameras = list_cameras(platform)
+    interface = _INTERFACES.get(PLATFORM, "v4l2")
+    cameras = list_cameras()
     matches = [c.device for c in cameras if wanted.casefold() in (str(c.index), c.name.casefold(), c.device.casefold())]
     if not matches and wanted.startswith("/dev/"):  # a link, or a device whose refusal will say more than we can
         matches = [wanted]

@@ -56,10 +56,8 @@ class Decoder:
         """Decode the first `count` frames, or fewer if there are no more."""
         pictures: list[av.VideoFrame] = []
         starts_whole = None
-        self.packets_read = 0
         for packet in packets:
             starts_whole = packet.is_keyframe if starts_whole is None else starts_whole
-            self.packets_read += 1
             self._expect(packet, skipped=False)
             started = bool(pictures)
             pictures += self._decode(packet)

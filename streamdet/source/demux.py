@@ -5,6 +5,7 @@ import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import av
@@ -17,6 +18,7 @@ from streamdet.errors import StreamdetError
 from streamdet.limits import check_frame_size
 from streamdet.source.address import Address
 from streamdet.source.pipe import Pipe, open_pipe
+from streamdet.source.structure import length_without_broken_index
 
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 """PyAV 18 raises on a tag that is not UTF-8, unless told otherwise. PyAV 19 neither raises nor has the option."""
@@ -34,7 +36,7 @@ class Demuxer:
         self.address, self.asked_timeout = address, timeout
         is_playlist = ".m3u8" in address.target.lower()  # which is silent for a whole segment at a time
         self.timeout = math.inf if address.kind not in ("url", "camera") else 3 * timeout if is_playlist else timeout
-        self.damaged = 0
+        self.video_packets = self.damaged = 0
         self.failure: str | None = None
         """Why reading ended before the end, if it did."""
         self.last_is_cut = False
@@ -69,14 +71,15 @@ class Demuxer:
             if self.may_jump and (index == video or index in audio):
                 self._join(packet, index)
             if (position := packet.pos) is not None:
-                if self.format == "matroska" and 0 < self.reached_bytes < position - 1024:
-                    self.damaged += 1  # this demuxer passes over what it cannot parse without a word
+                if self.format in ("matroska", "flv") and not self.live and 0 < self.reached_bytes < position - 1024:
+                    self.damaged += 1  # these pass over what they cannot parse without a word
                 self.reached_bytes = max(self.reached_bytes, position + size)
             pts, tick = packet.pts if packet.pts is not None else packet.dts, self._ticks[index]
             if pts is not None:
                 self.reached_seconds = max(self.reached_seconds, (pts + (packet.duration or 0)) * tick)
             if index == video:
                 self.damaged += self.last_is_cut
+                self.video_packets += 1
                 yield packet
                 seen = time.monotonic()
             elif self.live and time.monotonic() - seen > self.timeout:
@@ -102,11 +105,14 @@ class Demuxer:
         try:
             if address.kind == "pipe":
                 self._file = open_pipe(address.target)
+            target, options = address.target, dict(address.options)
+            if address.kind == "file" and (length := length_without_broken_index(Path(target))):
+                target, options["end"] = f"subfile:file:{target}", str(length)
             return av.open(
-                self._file or address.target,
+                self._file or target,
                 "r",
                 format=address.format,
-                container_options=dict(address.options),
+                container_options=options,
                 timeout=self.timeout if self.timeout < math.inf else None,
                 **_ANY_TAGS,
             )

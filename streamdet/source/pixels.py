@@ -37,8 +37,8 @@ def convert(picture: av.VideoFrame, format: str, **options: Any) -> av.VideoFram
 def to_rgb(planes: Sequence[np.ndarray], matrix: int) -> np.ndarray:
     """RGB from 4:2:0 planes of limited range."""
     height, width = planes[0].shape
-    picture = av.VideoFrame(width, height, "yuv420p")
+    picture = av.VideoFrame(width + width % 2, height + height % 2, "yuv420p")  # odd sides would smear the colour
     picture.colorspace, picture.color_range = matrix, LIMITED
     for plane, values in zip(picture.planes, planes, strict=True):
-        view(plane)[:] = values
-    return convert(picture, "rgb24").to_ndarray()
+        view(plane)[: values.shape[0], : values.shape[1]] = values
+    return np.ascontiguousarray(convert(picture, "rgb24").to_ndarray()[:height, :width])

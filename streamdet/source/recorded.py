@@ -116,9 +116,10 @@ class RecordedSource(Source):
         stamp = int((decoder.origin + self._window.start - _INTERLEAVE) / decoder.tick)
         nearest = entries.search_timestamp(stamp)  # by time of decoding, so it may still be shown too late
         keyframe = entries.search_timestamp(entries[nearest].timestamp - 1) if nearest > 0 else -1
-        if keyframe <= decoder.packets_read:
+        if keyframe <= demuxer.video_packets:
             return False
         decoder.drain()
+        read = demuxer.video_packets
         try:
             demuxer.container.seek(entries[keyframe].timestamp, stream=stream)
         except av.FFmpegError as error:
@@ -126,7 +127,7 @@ class RecordedSource(Source):
         self._packets = self._watch(demuxer.packets())
         if packet := next(self._packets, None):
             here = entries.search_timestamp(packet.dts, any_frame=True)
-            low, high = sorted((decoder.packets_read, here))
+            low, high = sorted((read, here))
             passed = sum(not entries[number].is_discard for number in range(low, high))
             decoder.next_index += passed if here == high else -passed
             self._packets = chain([packet], self._packets)
@@ -148,6 +149,8 @@ class RecordedSource(Source):
             self.problem = f"{self.info.name} could not be read past {where}: {demuxer.failure}"
         elif is_cut_short(demuxer) or self._decoder.faults > self._faults_before_last:
             self.problem = f"{self.info.name} is cut short, or damaged at its end, near {where}"
+        elif demuxer.format == "avi" and len(demuxer.video.index_entries) > demuxer.video_packets:
+            demuxer.damaged += 1  # it closes up around what it cannot parse
 
     def _duration(self) -> float | None:
         stream, container = self._demuxer.video, self._demuxer.container

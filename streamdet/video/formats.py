@@ -22,7 +22,8 @@ class Format:
 
     def video_options(self, quality: int) -> dict[str, str]:
         if self.video_codec == "libx264":
-            return {"preset": "veryfast", "crf": f"{51 - 0.4 * quality:.1f}"}
+            # No B-frames: MP4 times frames by their decoding, and with uneven times it would lose the last ones.
+            return {"preset": "veryfast", "bf": "0", "crf": f"{51 - 0.4 * quality:.1f}"}
         return {"deadline": "realtime", "cpu-used": "7", "row-mt": "1", "crf": str(round(63 - 0.45 * quality))}
 
 

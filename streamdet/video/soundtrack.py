@@ -112,7 +112,7 @@ class _Encoded(Soundtrack):
 
     def _place(self, frame: av.AudioFrame, time: float) -> None:
         """Players count samples, so a gap is filled and an overlap is cut. Otherwise the sound would drift."""
-        tolerance = 0.01 if self._written else 0.0
+        tolerance = 0.02 if self._written else 0.0
         ahead = time - self._written / self._rate
         if ahead > tolerance:
             self.keep_silent_until(time)

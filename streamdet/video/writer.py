@@ -1,6 +1,7 @@
 """Writing painted frames as a video that a browser plays, with the source's timing and sound, or as an image."""
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
@@ -13,6 +14,7 @@ from streamdet.destination import AnyPath, write_bytes
 from streamdet.errors import StreamdetError
 from streamdet.source import Frame, Source
 from streamdet.source.pixels import LIMITED
+from streamdet.source.structure import length_without_broken_index
 from streamdet.video.canvas import Canvas, Paint
 from streamdet.video.crops import encode_image, painted_rgb
 from streamdet.video.formats import DEFAULT_QUALITY, FORMATS, Format, check_video_path
@@ -139,4 +141,6 @@ class VideoWriter:
             if container:
                 with suppress(av.FFmpegError):
                     container.close()
+                if length := length_without_broken_index(self.path):
+                    os.truncate(self.path, length)
             raise StreamdetError(f"cannot write {self.path}: {error.strerror}") from None
