@@ -16,9 +16,13 @@ from streamdet.tracks.settings import LONGEST_STEP, TrackSettings, Zone
 from streamdet.tracks.track import RECENT, Track, assign
 from streamdet.tracks.zones import Zones
 
-_MATCH, _RESUME, _REJOIN = 8.0, 3.5, 9.0  # the most that may be paid to go on, and to find a lost track again
-_PATIENCE = 0.4  # seconds that a newcomer beside a lost track is given to look like it, as a hand moves away
-_LOOK_BACK = 0.5  # seconds of a tentative track's past that are reported once it is confirmed
+_LIMITS = (8.0, 8.0, 3.5, 8.0)  # the most that a sighting may cost a current, waiting, lost and tentative track
+_REJOIN = 9.0  # the most that a newcomer may cost a lost track, once the newcomer is confirmed
+_LOOK_BACK = 1.0  # seconds of a tentative track's past that are reported once it is confirmed
+# A newcomer beside a lost track may be that track behind a hand, so it is given time to come to look like it. In a
+# file that costs nothing, as long as its first frame is still held. Live, it goes unreported for these seconds.
+_LIVE_PATIENCE = 0.4
+_WAITING = 0.5  # seconds that such a newcomer may itself go unseen
 
 _Step = tuple[int, float, Observation, list[Event]]
 
@@ -27,7 +31,7 @@ class Tracker:
     """Turns observations of frames, in order, into `enter`, `frame`, `cut` and `exit` events.
 
     `thresholds` gives, for each label, the score that can start a track; weaker detections only carry one. Events may
-    come out up to a second of video late, so that a track is reported from its first frame and without short gaps.
+    come out about a second of video late, so that a track is reported from its first frame and without short gaps.
     If `live`, a frame's event comes out of the call that took it in. If `separate` (a still, or frames that are
     `too_far_apart`), nothing is followed and each detection over the threshold is a track.
     """
@@ -102,13 +106,16 @@ class Tracker:
                 )
 
     def _follow(self, label: str, frame: Event, time: float, sightings: list[Sighting], at_once: bool) -> None:
-        """Give each sighting to a confirmed track, else to a tentative one, else to a new one."""
+        """Offer the sightings to each group of tracks in turn. Those that are left begin tentative tracks."""
         threshold, tracks, carry = self._thresholds[label], self._tracks[label], self._settings.carry
-        current, tentative, lost = list[Track](), list[Track](), list[Track]()
+        current, waiting, lost, tentative = groups = [list[Track]() for _ in _LIMITS]
         for track in tracks:
-            (tentative if not track.appearance else lost if track.missed > RECENT else current).append(track)
+            if track.appearance:
+                (lost if track.missed > RECENT else current).append(track)
+            else:
+                (waiting if track.strong_count > 1 else tentative).append(track)
         seen = []
-        for group, limit in ((current, _MATCH), (lost, _RESUME), (tentative, _MATCH)):
+        for group, limit in zip(groups, _LIMITS, strict=True):
             pairs = assign(time, group, sightings, threshold, limit, inf if group is tentative else carry)
             for i, j in pairs:
                 group[i].see(time, sightings[j], sightings[j][0][4] >= threshold)
@@ -148,8 +155,10 @@ class Tracker:
             tracks.remove(lost[i])
         lost = [track for track in lost if track in tracks]
         for track in ripe:
-            young = not track.appearance and time - track.pending[0][0]["time"] < _PATIENCE
-            if at_once or not young or not any(map(track.touches, lost)):
+            first = track.pending[0][0]
+            waited, frames = time - first["time"], track.pending[-1][0]["frame"] - first["frame"]
+            patient = waited < _LIVE_PATIENCE if self._live else waited < 0.8 * _LOOK_BACK and frames < 0.8 * MOST_HELD
+            if at_once or track.appearance or not patient or not any(map(track.touches, lost)):
                 self._report(track)
 
     def _report(self, track: Track) -> None:
@@ -184,10 +193,10 @@ class Tracker:
         for track in self._tracks[label]:
             track.missed = self._time - track.motion.time
             unseen = time - track.motion.time if track.missed else 0.0  # a long step between frames loses nothing
-            if unseen <= (self._settings.lost if track.appearance else RECENT):
+            if unseen <= (self._settings.lost if track.appearance else _WAITING if track.strong_count > 1 else RECENT):
                 kept.append(track)
             else:
-                self._outbox.close(track)
+                self._end(track)
         self._tracks[label] = kept
 
     def _end_shot(self) -> None:
@@ -196,10 +205,13 @@ class Tracker:
         self._shot_frames = 0
         for tracks in self._tracks.values():
             for track in tracks:
-                if track.pending and self._is_ripe(track, track.strong_time, False):
-                    self._report(track)
-                self._outbox.close(track)
+                self._end(track)
             tracks.clear()
+
+    def _end(self, track: Track) -> None:
+        if track.pending and self._is_ripe(track, track.strong_time, False):  # it was waiting to be rejoined
+            self._report(track)
+        self._outbox.close(track)
 
     def _resize(self, size: tuple[int, int]) -> None:
         if self._zones:
