@@ -3,6 +3,8 @@
 import difflib
 import math
 import os
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +12,7 @@ import msgspec
 import yaml
 
 from streamdet.errors import StreamdetError
-from streamdet.source import TIMEOUT, parse_time
+from streamdet.source import TIMEOUT, hide_passwords, parse_time
 from streamdet.tracks.settings import TrackSettings, Zone
 
 MOST_WORKERS = 64
@@ -19,6 +21,8 @@ MOST_CONFIG_BYTES = 1 << 20
 _Pixels = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
 _Chance = Annotated[float, msgspec.Meta(ge=0, le=1)]
 _TIMES = ("start", "end", "every")
+_PATHS = ("events", "output", "snapshots")
+_TEXTS = ("source", "model", "name", *_PATHS)
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -64,28 +68,29 @@ def load_settings(
     config: str | Path | None = None, *, defaults: dict[str, Any] | None = None, **given: Any
 ) -> Settings:
     """Settings from `defaults`, then the YAML file `config`, then those of `given` that are not None."""
-    fields = dict(defaults or {})
+    layers = [defaults or {}]
     if config is not None:
         try:
             saved = _read(Path(config).expanduser())
             _convert(saved)
         except StreamdetError as error:
-            raise StreamdetError(f"config {config}: {error}") from None
-        fields |= saved
-    return _convert(fields | {name: value for name, value in given.items() if value is not None})
+            raise StreamdetError(hide_passwords(f"config {config}: {error}")) from None
+        layers.append(saved)
+    return _convert(*layers, given)
 
 
-def _convert(fields: dict[str, Any]) -> Settings:
-    for name in fields:
+def _convert(*layers: dict[str, Any]) -> Settings:
+    for name in chain(*layers):
         if name not in Settings.__struct_fields__:
             alike = difflib.get_close_matches(name.lower(), Settings.__struct_fields__, 1)
             raise StreamdetError(f"unknown setting `{name}`" + (f"; did you mean `{alike[0]}`?" if alike else ""))
-    fields = msgspec.to_builtins(fields, enc_hook=_plain)
+    fields = {name: value for layer in layers for name, value in layer.items() if value is not None}
+    fields = _with_numbers(msgspec.to_builtins(fields, enc_hook=_plain))
     if isinstance(fields.get("model"), str):
         fields["model"] = [fields["model"]]
     if isinstance(fields.get("source"), int):  # a camera
         fields["source"] = str(fields["source"])
-    for name in ("events", "output", "snapshots"):
+    for name in _PATHS:
         if isinstance(fields.get(name), str):
             if not fields[name].strip():
                 raise StreamdetError(f"{name}: the name is empty")
@@ -105,13 +110,25 @@ def _convert(fields: dict[str, Any]) -> Settings:
         raise StreamdetError(f"{place.rstrip('`')}: {cause}" if place else cause) from None
 
 
+def _with_numbers(value: Any) -> Any:
+    """Read numbers as Python does, such as .5 and 024, wherever text is not wanted."""
+    if isinstance(value, dict):
+        return {key: each if key in _TEXTS else _with_numbers(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_numbers(each) for each in value]
+    for number in (int, float) if isinstance(value, str) else ():
+        with suppress(ValueError):
+            return number(value.replace(".inf", "inf"))
+    return value
+
+
 def _plain(value: Any) -> Any:
     """Paths and NumPy's numbers, as text and Python's."""
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 class _Loader(yaml.SafeLoader):
-    """Leaves numbers as text for the setting's type to read, since YAML 1.1 takes 010 for 8 and 1e-2 for a word."""
+    """Leaves numbers as text for `_with_numbers`, since YAML 1.1 takes 010 for 8 and 1e-2 for a word."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":bool", ":null"))]
@@ -148,4 +165,4 @@ def _read(path: Path) -> dict[str, Any]:
         raise StreamdetError("it is not YAML text; save it as UTF-8") from None
     if not isinstance(fields, dict | None):
         raise StreamdetError("it must be lines of `name: value`, with a space after the colon")
-    return {str(name).replace("-", "_"): value for name, value in (fields or {}).items() if value is not None}
+    return {str(name).replace("-", "_"): value for name, value in (fields or {}).items()}

@@ -53,7 +53,7 @@ def _by_label(context: click.Context, option: click.Parameter, values: tuple[str
     return pairs.get("", pairs or None)
 
 
-model_options = options(
+target_options = options(
     click.option(
         "--model",
         metavar="NAME|FILE",
@@ -74,12 +74,10 @@ model_options = options(
         callback=_by_label,
         help="The least score to report, from 0 to 1, for every model or for one label.",
     ),
-    click.option(
-        "--workers",
-        type=int,
-        metavar="N",
-        help="Processes that search. 0 searches in the main one. The default suits the cores.",
-    ),
+)
+model_options = options(
+    target_options,
+    click.option("--workers", type=int, metavar="N", help="Processes that search; with 0, the main one does."),
 )
 span_options = options(
     click.option("--start", metavar="T", help="Begin here, in seconds or as a timecode such as 1:30."),

@@ -16,11 +16,20 @@ import numpy as np
 
 from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.search import Search
-from streamdet.pipeline.leads import NO_LEADS, NO_ROWS, apart, around, expected, renewed, reversed_in_time
+from streamdet.pipeline.leads import (
+    NO_LEADS,
+    NO_ROWS,
+    apart,
+    around,
+    expected,
+    renewed,
+    reversed_in_time,
+    worth_keeping,
+)
 from streamdet.rows import SCORE
 from streamdet.tracks import weak_threshold
 
-_FAINT = 0.25  # of the weak threshold: an object this faint is followed, unreported, in case it grows clearer
+_FAINT = 0.5  # of the weak threshold: an object this faint is followed, unreported, in case it grows clearer
 _MISSES = 3.0  # a lost object is given up at the first key frame after it has been missed so often
 
 
@@ -37,15 +46,23 @@ class Follower:
         return self._search.find(pyramid, self._faint, changed=changed, work=work)
 
     def follow(
-        self, lumas: np.ndarray, cuts: Sequence[bool], found: Sequence[np.ndarray | None], leads: np.ndarray
+        self,
+        lumas: np.ndarray,
+        cuts: Sequence[bool],
+        found: Sequence[np.ndarray | None],
+        changed: np.ndarray | None,
+        leads: np.ndarray,
     ) -> tuple[list[np.ndarray], np.ndarray]:
         """Each frame's rows, and the leads for the next job.
 
-        `cuts` says which frames begin a shot, and `found` has what `find` gave for those that were searched.
+        `cuts` says which frames begin a shot, and `found` has what `find` gave for those that were searched:
+        in full, or for the last frame in the blocks `changed`.
         """
         frames, turns = [], []
-        for luma, cut, new in zip(lumas, cuts, found, strict=True):
+        for number, (luma, cut, new) in enumerate(zip(lumas, cuts, found, strict=True), 1):
             leads = NO_LEADS if cut else leads
+            if new is not None:  # a doubtful object that the tree does not find again would be followed for ever
+                leads = worth_keeping(leads, self._threshold, changed if number == len(lumas) else None)
             frames.append(self._step(NO_ROWS if new is None else new, luma, leads))
             # An object that was hidden for a moment may be back in blocks that count as unchanged at the key frame.
             leads = renewed(leads, frames[-1], self._weak, math.inf if new is None else _MISSES)

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from streamdet.engine.jit import kernel
+from streamdet.engine.pyramid import BLOCK
 from streamdet.rows import COLUMNS, HEIGHT, SCORE, WIDTH, X, Y
 
 STEP_X, STEP_Y, MISSES = range(COLUMNS, COLUMNS + 3)
@@ -97,6 +98,16 @@ def around(rows: np.ndarray) -> np.ndarray:
     ring = rows[:, None].repeat(_RING, 1)
     ring[..., X : Y + 1] += _OFFSETS * ring[..., HEIGHT, None]
     return ring.reshape(-1, COLUMNS)
+
+
+def worth_keeping(leads: np.ndarray, threshold: float, searched: np.ndarray | None) -> np.ndarray:
+    """The leads that score `threshold`, or are centred outside the `searched` blocks. None stands for all blocks."""
+    kept = leads[:, SCORE] >= threshold
+    if searched is not None and not kept.all():
+        centres = leads[:, [Y, X]] + leads[:, [HEIGHT, WIDTH]] / 2
+        blocks = np.clip(centres // BLOCK, 0, np.subtract(searched.shape, 1)).astype(int)
+        kept |= ~searched[blocks[:, 0], blocks[:, 1]]
+    return leads[kept]
 
 
 def reversed_in_time(leads: np.ndarray) -> np.ndarray:

@@ -75,7 +75,8 @@ class Searcher:
             pyramid = Pyramid(lumas[number])
             rows[number] |= {label: follower.find(pyramid) for label, follower in self._followers.items()}
         for label, follower in self._followers.items():
-            frames, leads[label] = follower.follow(lumas, cuts, [each.get(label) for each in rows], leads[label])
+            found, changed = [each.get(label) for each in rows], None if whole else job.changed
+            frames, leads[label] = follower.follow(lumas, cuts, found, changed, leads[label])
             for by_label, own in zip(rows, frames, strict=True):
                 by_label[label] = own
         return pickle.dumps(self._trail, pickle.HIGHEST_PROTOCOL)

@@ -1,0 +1,32 @@
+# Settings for `streamdet detect --config`, with the defaults. docs/settings.md explains each. Flags win over this file.
+
+# source: rtsp://user:password@camera.example/stream
+timeout: 10
+reconnect: .inf
+# start: 1:30
+# end: 2:00
+# every: 4
+
+model: face
+# min_size: 32
+# threshold: {face: 0.5}
+full_scan: false
+# workers: 2
+
+# tracks:
+#   lost: 4
+
+# zones:
+#   - {name: door, box: [0.6, 0.1, 0.3, 0.9]}
+#   - {name: poster, ignore: true, polygon: [[40, 60], [200, 60], [200, 300], [40, 300]]}
+
+# events: events.jsonl
+appearances: false
+# snapshots: snapshots
+# output: annotated.mp4
+# quality: 70
+mute: false
+work_map: false
+preview: false
+overwrite: false
+quiet: false

@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streamdet.engine.search import Search
+from streamdet.pipeline.changes import Changes
+from streamdet.pipeline.leads import MISSES, NO_LEADS, STEP_X, apart, expected, renewed, worth_keeping
+from tests.pipeline.scenes import busy, counts, ground, of_type, scene, search
+
+
+@pytest.fixture
+def finds(monkeypatch):
+    """For each search by the tree, the share of the blocks that it covered."""
+    shares, find = [], Search.find
+
+    def counted(self, pyramid, threshold, *, changed=None, work=None):
+        if threshold < 1:  # not the one that loads the kernels
+            shares.append(1.0 if changed is None else changed.mean())
+        return find(self, pyramid, threshold, changed=changed, work=work)
+
+    monkeypatch.setattr(Search, "find", counted)
+    return shares
+
+
+def first_seen(events):
+    return next(event["time"] for event in of_type(events, "frame") if event["detections"])
+
+
+def test_it_finds_what_a_full_scan_finds():
+    pictures = [busy(number) for number in range(100)]
+    full, light = search(pictures, full_scan=True), search(pictures)
+    assert counts(light) == counts(full) == [1 + (number % 50 > 12) for number in range(100)]
+    for ours, theirs in zip(of_type(light, "frame"), of_type(full, "frame"), strict=True):
+        boxes = [np.array(sorted(one["box"] for one in event["detections"])) for event in (ours, theirs)]
+        assert boxes[0] == pytest.approx(boxes[1], abs=6)
+
+
+def test_a_still_scene_is_searched_once_and_keeps_its_face(finds):
+    assert counts(search([scene((40, 40))] * 60)) == [1] * 60
+    assert sum(finds) == 1
+
+
+def test_only_key_frames_and_their_changed_blocks_are_searched(finds):
+    search(scene((20 + number, 40)) for number in range(51))
+    assert len(finds) == 11
+    assert min(finds[1:]) > 0 and max(finds[1:]) < 0.25
+
+
+@pytest.mark.parametrize("arrival", range(11, 16))
+def test_a_new_face_is_reported_from_its_first_frame(arrival):
+    pictures = [ground()] * arrival + [scene((200, 60))] * 12
+    assert counts(search(pictures)) == [0] * arrival + [1] * 12
+
+
+@pytest.mark.parametrize("arrival", range(11, 14))
+def test_a_live_source_reports_a_new_face_within_a_fifth_of_a_second(arrival):
+    events = search([ground()] * arrival + [scene((200, 60))] * 12, live=True)
+    assert first_seen(events) - arrival / 25 <= 0.2
+
+
+@pytest.mark.parametrize("seconds", [2, 10, 30])
+def test_a_slow_fade_is_noticed_as_soon_as_by_a_full_scan(seconds):
+    pictures = [scene((120, 50, number / 25 / seconds)) for number in range(int(25 * seconds * 0.6))]
+    assert first_seen(search(pictures)) - first_seen(search(pictures, full_scan=True)) <= 0.2
+
+
+def test_shots_shorter_than_the_time_between_key_frames_are_searched():
+    pictures = [ground(0)] * 6 + [scene((30, 30), seed=4)] * 3 + [ground(7)] * 6
+    assert counts(search(pictures, tracks={"flash": 0, "confirm": 0})) == [0] * 6 + [1] * 3 + [0] * 6
+
+
+@pytest.mark.parametrize("interruption", [ground(0), np.full_like(ground(), 255), ground(5)])
+def test_a_face_in_a_still_scene_is_not_lost_by_a_moment_without_it(interruption):
+    still = scene((40, 40))
+    assert counts(search([still] * 11 + [interruption] * 3 + [still] * 30))[14:] == [1] * 30
+
+
+def test_a_fast_face_is_followed():
+    places = [round(125 + 110 * np.sin(number / 5)) for number in range(50)]  # up to half its size in a frame
+    events = search((scene((left, 50)) for left in places), tracks={"fill": 0})
+    assert sum(counts(events)) >= 49
+
+
+def test_small_changes_add_up_until_a_block_is_searched():
+    changes, picture = Changes(), np.full((64, 160), 100, np.uint8)
+    assert changes.take(picture) is None
+    taken = []
+    for _ in range(4):
+        picture[16:32, 48:64] += 1
+        taken.append(np.argwhere(changes.take(picture)).tolist())
+    assert taken == [[], [[1, 3]], [], [[1, 3]]]
+    assert changes.take(picture + 9) is None
+    assert changes.take(picture[:50]) is None
+
+
+def rows_of(boxes, score=0.9):
+    return np.array([[*box, score, 0, 0, 0, 0] for box in boxes], float).reshape(-1, 9)
+
+
+BOXES = st.lists(st.tuples(*[st.integers(0, 60)] * 2, *[st.integers(1, 40)] * 2), max_size=6).map(rows_of)
+
+
+@given(BOXES, BOXES)
+def test_apart_agrees_with_numpy(rows, others):
+    a, b = rows[:, None, :4], others[None, :, :4]
+    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    areas = np.sort(np.broadcast_arrays(a[..., 2:].prod(2), b[..., 2:].prod(2)), 0)
+    same = (sides.clip(0).prod(2) > 0.45 * areas[0]) & (areas[1] < 9 * areas[0])
+    assert np.array_equal(apart(rows, others), rows[~same.any(1)])
+
+
+@given(BOXES, BOXES)
+def test_every_row_becomes_a_lead(before, rows):
+    leads = renewed(renewed(NO_LEADS, before, 0.0, 0.0), rows, 0.0, 5.0)
+    assert np.array_equal(leads[: len(rows), :9], rows)
+    assert leads[:, MISSES].tolist() == [0] * len(rows) + [1] * (len(leads) - len(rows))
+
+
+def test_a_lead_learns_its_speed_coasts_and_is_given_up():
+    leads = NO_LEADS
+    for number in range(8):
+        leads = renewed(leads, rows_of([(10 * number, 0, 40, 40)]), 0.0, 2.0)
+    assert expected(leads, 0.0, 0.0)[0, 0] == pytest.approx(80, abs=0.1)
+    leads = renewed(leads, rows_of([]), 0.0, 1.0)
+    assert leads[0, [0, STEP_X, MISSES]] == pytest.approx([80, 8, 1], abs=0.1)
+    assert not len(expected(leads, 0.0, 0.0)) and not len(renewed(leads, rows_of([]), 0.0, 1.0))
+
+
+def test_a_doubtful_lead_survives_a_key_frame_only_where_the_tree_did_not_look():
+    leads = renewed(NO_LEADS, rows_of([(0, 0, 10, 10), (500, 0, 10, 10)], score=0.2), 0.0, 0.0)
+    assert worth_keeping(leads, 0.5, np.array([[True, False]]))[:, 0].tolist() == [500]
+    assert len(worth_keeping(leads, 0.5, None)) == 0 and len(worth_keeping(leads, 0.1, None)) == 2
