@@ -123,7 +123,7 @@ class Demuxer:
         raise self.refusal(reason)  # outside the handler, so that no traceback holds the original
 
     def _explain(self, error: av.FFmpegError | OSError, began: float) -> str:
-        if time.monotonic() - began >= self.timeout:
+        if isinstance(error, av.ExitError) or time.monotonic() - began >= self.timeout:
             return f"nothing came for {self.timeout:g} s"
         if isinstance(error, av.InvalidDataError | av.EOFError):
             return "it is not a video or image, or it is damaged or cut short"

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from streamdet.destination import AnyPath
 from streamdet.errors import StreamdetError
 from streamdet.events import Event
-from streamdet.source import Source, open_source
+from streamdet.source import Source, format_time, open_source
 from streamdet.source.address import IMAGE_SUFFIXES
 from streamdet.source.times import SLACK
 from streamdet.video.crops import crop_jpeg
@@ -35,7 +35,7 @@ def find_video(start: Event, events: AnyPath) -> str:
     raise StreamdetError(f"cannot find {name}, which these events were made from; give its place with --source")
 
 
-def open_video(start: Event, video: AnyPath, **choice: Any) -> Source:
+def open_video(start: Event, video: AnyPath, /, **choice: Any) -> Source:
     """`open_source(video, **choice)`, refused if it plainly is not the video that the events describe."""
     source = open_source(video, **choice)
     info = source.info
@@ -43,10 +43,16 @@ def open_video(start: Event, video: AnyPath, **choice: Any) -> Source:
         problem = "it is live"
     elif (info.width, info.height) != (start["width"], start["height"]):
         problem = f"it is {info.width}×{info.height}, and that was {start['width']}×{start['height']}"
+    elif info.duration and start.get("duration") and abs(info.duration - start["duration"]) > 1 + info.duration / 100:
+        problem = f"it lasts {format_time(info.duration)}, and that lasted {format_time(start['duration'])}"
     else:
         return source
     source.close()
-    raise StreamdetError(f"{info.name} is not the video that these events were made from: {problem}")
+    raise wrong_video(source, problem)
+
+
+def wrong_video(source: Source, sign: str) -> StreamdetError:
+    return StreamdetError(f"{source.info.name} is not the video that these events were made from: {sign}")
 
 
 def crops_at(
