@@ -3,8 +3,8 @@
 import logging
 import queue
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing
 from itertools import islice
 from typing import Any
 
@@ -12,11 +12,11 @@ from streamdet.batch.index import Outcome
 from streamdet.batch.plan import Task
 from streamdet.errors import StreamdetError
 from streamdet.pipeline.cores import usable_cores
+from streamdet.pipeline.waiting import items_of
 from streamdet.pipeline.workers import Worker
 
 log = logging.getLogger(__name__)
 
-_POLL = 0.1
 _MOST_SUBMITTED = 2000  # tasks that a cluster's scheduler holds at once
 _CONNECT_SECONDS = 10
 
@@ -41,7 +41,7 @@ def on_this_machine(
 
     with ExitStack() as stack:
         start()
-        for worker, task, future in _until(done, stop):
+        for worker, task, future in items_of(done, stop):
             if task is None:
                 future.result()
                 for _ in range(0 if started else count - 1):  # the first has compiled the kernels for them
@@ -80,7 +80,7 @@ def on_cluster(tasks: Sequence[Task], address: str, stop: threading.Event) -> Ge
         if not client.nthreads():
             log.warning("The cluster has no workers yet. Waiting for some.")
         submit(_MOST_SUBMITTED)
-        for future in _until(done, stop):
+        for future in items_of(done, stop):
             if future.cancelled():
                 raise StreamdetError(f"the Dask scheduler at {address} was lost; run this again to go on")
             yield _outcome(submitted.pop(future), future.result)
@@ -88,12 +88,6 @@ def on_cluster(tasks: Sequence[Task], address: str, stop: threading.Event) -> Ge
             submit(1)
             if not submitted:
                 return
-
-
-def _until(done: "queue.SimpleQueue[Any]", stop: threading.Event) -> Iterator[Any]:
-    while not stop.is_set():
-        with suppress(queue.Empty):
-            yield done.get(timeout=_POLL)
 
 
 def _outcome(task: Task, result: Callable[[], Outcome]) -> Outcome:

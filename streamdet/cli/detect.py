@@ -1,7 +1,7 @@
 """`streamdet detect`."""
 
 import sys
-from contextlib import ExitStack, closing
+from contextlib import closing
 from itertools import chain
 from typing import Any
 
@@ -38,22 +38,20 @@ def command(**flags: Any) -> None:
     from streamdet.pipeline.outputs import is_wanted, session
 
     settings = common.settings_from(flags)
-    with common.stop_on_signal() as stop, ExitStack() as stack:
-        events = stack.enter_context(closing(session(settings, config=flags["config"], stop=stop, early=True)))
-        with stop.at_once():  # opening a source can wait for long, and there is nothing to finish yet
-            first = next(events)
+    with (
+        common.stop_on_signal() as stop,
+        closing(session(settings, config=flags["config"], stop=stop, early=True)) as events,
+    ):
+        start = next(events)
         from streamdet.events import encode
 
-        last = min(filter(None, (first["duration"], settings.end)), default=0)
-        quiet = settings.quiet or (not settings.events and sys.stdout.isatty())  # a bar would garble the events
-        progress = common.Progress(
-            quiet=settings.quiet, seconds=max(last - (settings.start or 0), 0), start=settings.start, bar=not quiet
-        )
-        out = sys.stdout.buffer
-        with progress:
-            for event in chain([first], events):
+        last = min(filter(None, (start["duration"], settings.end)), default=0)
+        seconds = max(last - (settings.start or 0), 0)
+        bar = bool(settings.events) or not sys.stdout.isatty()  # or it would garble the events
+        with common.Progress(quiet=settings.quiet, seconds=seconds, start=settings.start, bar=bar) as progress:
+            for event in chain([start], events):
                 if not settings.events and is_wanted(event, settings):
-                    out.write(encode(event))
-                    out.flush()
+                    sys.stdout.buffer.write(encode(event))
+                    sys.stdout.buffer.flush()
                 progress.see(event)
         progress.summarise()

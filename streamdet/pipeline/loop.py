@@ -1,14 +1,11 @@
 """The one loop under every command that searches: a source goes in, and events come out in order."""
 
 import logging
-import queue
 import threading
 import time
 from collections import deque
 from collections.abc import Generator, Iterator
-from concurrent.futures import Future
 from contextlib import ExitStack, closing
-from typing import Any
 
 import numpy as np
 
@@ -18,14 +15,15 @@ from streamdet.pipeline.feeder import Feeder, Stamp, Submitted
 from streamdet.pipeline.jobs import Result
 from streamdet.pipeline.pool import Pool
 from streamdet.pipeline.targets import Target, targets_of
+from streamdet.pipeline.waiting import items_of, wait_for
 from streamdet.settings import Settings
 from streamdet.source import Frame, Notice, Source, SourceInfo
 from streamdet.tracks import Tracker, too_far_apart
 
 log = logging.getLogger(__name__)
 
-_POLL = 0.1  # seconds between looks at `stop`; a signal handler cannot wake a waiting thread
-_PIXELS_A_WORKER = 4e8  # it takes a worker about as long to search so many as to start
+PIXELS_A_START = 4e8
+"""It takes about as long to search so many as to start a worker."""
 
 
 def run(
@@ -50,9 +48,9 @@ def run(
     error, read_all, warned = None, False, _warn(source, 0)
     with ExitStack() as stack:
         pool = pool or stack.enter_context(Pool(settings))
-        if _wait(pool.ready, stop):
+        if wait_for(pool.ready, stop):
             pool.ready.result()
-            pool.widen(following=following, most=1 + int(pixels_in(info, settings) / _PIXELS_A_WORKER))
+            pool.widen(following=following, most=1 + int(pixels_in(info, settings) / PIXELS_A_START))
         yield _start_event(info, settings, targets, command), None
         feeder = Feeder(source, pool, following=following, singly=bool(settings.every), keep_frames=keep_frames)
         stack.enter_context(closing(feeder))
@@ -85,29 +83,14 @@ def pixels_in(info: SourceInfo, settings: Settings) -> float:
 
 def _items(feeder: Feeder, stop: threading.Event) -> Iterator[Submitted | Notice | None]:
     """What the feeder gives, each job once it is done, until `stop`. None comes after the source's last frame."""
-    while not stop.is_set():
-        try:
-            item = feeder.out.get(timeout=_POLL)
-        except queue.Empty:
-            continue
+    for item in items_of(feeder.out, stop):
         if isinstance(item, Exception):
             raise item
-        if isinstance(item, Submitted) and not _wait(item.result, stop):
+        if isinstance(item, Submitted) and not wait_for(item.result, stop):
             return
         yield item
         if item is None:
             return
-
-
-def _wait(future: Future[Any], stop: threading.Event) -> bool:
-    """Whether the future was done before `stop` was set."""
-    while not stop.is_set():
-        try:
-            future.exception(_POLL)
-        except TimeoutError:
-            continue
-        return True
-    return False
 
 
 def _warn(source: Source, warned: int) -> int:

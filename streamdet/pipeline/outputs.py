@@ -11,6 +11,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Generator
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,7 @@ import msgspec
 from streamdet.destination import AnyPath, check_outputs, writing
 from streamdet.errors import StreamdetError
 from streamdet.pipeline.pool import Pool
+from streamdet.pipeline.waiting import wait_for
 from streamdet.settings import Settings, load_settings
 from streamdet.source import Source, open_source, source_files
 
@@ -28,8 +30,6 @@ if TYPE_CHECKING:
     from streamdet.source import Frame
 
 log = logging.getLogger(__name__)
-
-_SHORT = 4e8  # pixels in a source that is searched sooner than a worker would start
 
 
 class CutShortError(StreamdetError):
@@ -76,17 +76,28 @@ def is_wanted(event: Event, settings: Settings) -> bool:
     return not settings.appearances or event["type"] in BRIEF
 
 
-def open_configured(settings: Settings, *, threads: int = 0) -> Source:
-    """The source that the settings name."""
-    return open_source(
-        _named_source(settings),
-        start=settings.start,
-        end=settings.end,
-        every=settings.every,
-        timeout=settings.timeout,
-        reconnect=settings.reconnect,
-        threads=threads,
-    )
+def open_configured(settings: Settings, *, threads: int = 0, stop: threading.Event | None = None) -> Source:
+    """The source that the settings name. If `stop` is set meanwhile, it raises KeyboardInterrupt.
+
+    It is opened in a thread, because no signal is handled while FFmpeg waits for a server.
+    """
+    opened: Future[Source] = Future()
+    choices = {name: getattr(settings, name) for name in ("start", "end", "every", "timeout", "reconnect")}
+
+    def open_it() -> None:
+        try:
+            opened.set_result(open_source(_named_source(settings), threads=threads, **choices))
+        except BaseException as error:
+            opened.set_exception(error)
+
+    threading.Thread(target=open_it, name="streamdet opener", daemon=True).start()
+    try:
+        if not wait_for(opened, stop or threading.Event()):
+            raise KeyboardInterrupt
+    except KeyboardInterrupt:
+        opened.add_done_callback(lambda _: opened.exception() or opened.result().close())
+        raise
+    return opened.result()
 
 
 def _named_source(settings: Settings) -> str:
@@ -107,12 +118,12 @@ def session(
     stop = stop or threading.Event()
     with ExitStack() as stack:
         pool = stack.enter_context(Pool(settings)) if early else None
-        from streamdet.pipeline.loop import pixels_in, run
+        from streamdet.pipeline.loop import PIXELS_A_START, pixels_in, run
         from streamdet.pipeline.targets import targets_of
 
         targets_of(settings)  # a wrong model is refused before a camera is opened
-        source = stack.enter_context(open_configured(settings))
-        if not pool and settings.workers is None and pixels_in(source.info, settings) < _SHORT:
+        source = stack.enter_context(open_configured(settings, stop=stop))
+        if not pool and settings.workers is None and pixels_in(source.info, settings) < PIXELS_A_START:
             settings = msgspec.structs.replace(settings, workers=0)
         maps: dict[int, Any] | None = {} if settings.work_map else None
         keep_frames = bool(settings.output or settings.preview or settings.snapshots)

@@ -70,12 +70,12 @@ def test_only_what_is_not_current_is_done_again(archive, tmp_path):
 
 def test_bad_files_are_named_and_the_rest_go_on(archive, tmp_path):
     (archive / "junk.mp4").write_text("not a video")
-    (archive / "short.mp4").write_bytes((archive / "tuesday/news.mp4").read_bytes()[:-2000])
+    (archive / "half.mp4").write_bytes((archive / "tuesday/news.mp4").read_bytes()[:-2000])
     for _ in range(2):
         result = batch(archive, "gone.mp4", "--out", tmp_path / "out", "--quiet", "--workers", 1)
         assert result.exit_code == 1
-        named = [name for line in result.stderr.splitlines() for name in ("gone", "junk", "short") if name in line]
-        assert sorted(named) == ["gone", "junk", "short"]
+        named = [name for line in result.stderr.splitlines() for name in ("gone", "junk", "half") if name in line]
+        assert sorted(named) == ["gone", "junk", "half"]
         assert sorted(row["status"] for row in index(tmp_path / "out")) == ["done"] * 3 + ["failed"] * 2 + [
             "incomplete"
         ]

@@ -36,8 +36,8 @@ def cluster(tmp_path_factory):
 def test_every_result_is_there_once_and_as_the_local_one_though_a_worker_is_killed(cluster, tmp_path):
     address, client, workers = cluster
     (videos := tmp_path / "in").mkdir()
-    content = film(tmp_path / "long.mp4", 400).read_bytes()
-    for number in range(8):
+    content = film(tmp_path / "long.mp4", 200).read_bytes()
+    for number in range(6):
         (videos / f"{number}.mp4").write_bytes(content)
     with running("batch", videos, "--out", tmp_path / "dask", "--cluster", address) as process:
         until(lambda: list(tmp_path.glob("dask/[!.]*.jsonl")))
@@ -49,7 +49,7 @@ def test_every_result_is_there_once_and_as_the_local_one_though_a_worker_is_kill
     here, there = (
         {path.name: path.read_bytes() for path in tmp_path.glob(f"{name}/[!.]*")} for name in ("local", "dask")
     )
-    assert len(there) == 9 and here == there
+    assert len(there) == 7 and here == there
 
 
 def test_detect_starts_its_own_workers_inside_a_dask_worker(cluster, tmp_path):

@@ -82,7 +82,7 @@ def test_ctrl_c_ends_the_wait_for_a_silent_server():
         url = f"http://127.0.0.1:{server.getsockname()[1]}/live"
         with running("detect", url, "--timeout", "600") as process, server.accept()[0]:
             process.send_signal(signal.SIGINT)
-            assert (process.wait(60), process.stderr.read()) == (130, b"")
+            assert (process.wait(20), process.stderr.read()) == (130, b"")
 
 
 @linux
