@@ -65,7 +65,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
 
 def load_settings(
-    config: str | Path | None = None, *, defaults: dict[str, Any] | None = None, **given: Any
+    config: str | os.PathLike[str] | None = None, *, defaults: dict[str, Any] | None = None, **given: Any
 ) -> Settings:
     """Settings from `defaults`, then the YAML file `config`, then those of `given` that are not None."""
     layers = [defaults or {}]

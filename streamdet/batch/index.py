@@ -46,9 +46,10 @@ def read_outcome(events: Path) -> Outcome | None:
         return None
     try:
         end = msgspec.json.decode(last)
-        counts = (end[name] for name in ("frames", "tracks", "cuts", "damaged"))
+        counts = {name: end[name] for name in ("frames", "tracks", "cuts", "damaged")}
         status: Literal["done", "incomplete"] = "done" if end["complete"] else "incomplete"
-        return Outcome(start["source"], status, events.name, start["duration"], *counts, end.get("problem", ""), key)
+        problem = end.get("problem", "")
+        return Outcome(start["source"], status, events.name, start["duration"], **counts, problem=problem, key=key)
     except (ValueError, KeyError, TypeError):
         return Outcome(str(start.get("source")), "incomplete", events.name, problem="the event file has lost its end")
 

@@ -156,19 +156,35 @@ class Group(click.Group):
             log.setLevel(logging.NOTSET)
 
 
+class Stop(threading.Event):
+    """Set when a signal has asked the work to end."""
+
+    interrupts = False
+
+    @contextmanager
+    def at_once(self) -> Iterator[None]:
+        """Within this, the first signal already interrupts."""
+        self.interrupts = True
+        try:
+            yield
+        finally:
+            self.interrupts = False
+
+
 @contextmanager
-def stop_on_signal() -> Iterator[threading.Event]:
+def stop_on_signal() -> Iterator[Stop]:
     """An event that Ctrl-C or SIGTERM sets, so that the work can end in good order. A second one interrupts it.
 
     After either, leaving the block exits with the status that a shell expects.
     """
-    stop, caught = threading.Event(), []
+    stop, caught = Stop(), []
 
     def catch(number: int, frame: object) -> None:
         caught.append((number, time.monotonic()))
         if len(caught) == 1:
             stop.set()
-        elif caught[-1][1] - caught[0][1] > 0.5:  # a wrapper such as `timeout` or `uv run` delivers one signal twice
+        again = caught[-1][1] - caught[0][1] > 0.5  # a wrapper such as `timeout` or `uv run` delivers one signal twice
+        if again or (stop.interrupts and len(caught) == 1):
             raise KeyboardInterrupt
 
     previous = {number: signal.signal(number, catch) for number in (signal.SIGINT, signal.SIGTERM)}

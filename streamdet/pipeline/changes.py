@@ -14,7 +14,7 @@ class Changes:
 
     def __init__(self) -> None:
         self._shape: tuple[int, ...] = ()
-        self._searched = np.empty((0, 0), np.uint8)
+        self._searched: np.ndarray = np.empty((0, 0), np.uint8)
 
     def take(self, luma: np.ndarray) -> np.ndarray | None:
         """The blocks to search now, or None for all. They count as searched from then on."""

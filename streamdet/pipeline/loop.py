@@ -144,7 +144,8 @@ class _Order:
         self._held: deque[Frame | None] = deque()
         self._size = info.width, info.height
         self._epoch: float | None = None  # of a live source: the wall-clock time at which its own clock read 0
-        self._maps, self._map = maps, None
+        self._maps = maps
+        self._map: np.ndarray | None = None
 
     def frames(self, stamps: list[Stamp], result: Result) -> Iterator[tuple[Event, Frame | None]]:
         for stamp, observation, work in zip(stamps, result.observations, result.work, strict=True):
@@ -161,7 +162,7 @@ class _Order:
 
     def notice(self, notice: Notice) -> Iterator[tuple[Event, Frame | None]]:
         yield from self.finish()
-        event = {"type": notice.kind, "time": round(notice.time, 6), "wall_time": round(notice.wall_time, 3)}
+        event: Event = {"type": notice.kind, "time": round(notice.time, 6), "wall_time": round(notice.wall_time, 3)}
         if notice.reason:
             event["reason"] = notice.reason
         log.info("The source is back." if notice.kind == "reconnected" else f"The source is lost: {notice.reason}")

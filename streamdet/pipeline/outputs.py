@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import atexit
 import logging
-import os
 import threading
 import weakref
 from collections.abc import Callable, Generator
@@ -45,7 +44,7 @@ def detect(
     `config`. Leaving the loop early ends the workers and finishes any video. Bad input raises StreamdetError. A file
     that is cut short gives what it has, a logged warning, and an `end` event whose `complete` is false.
     """
-    events = _detect(load_settings(config and os.fspath(config), source=source, **settings), config)
+    events = _detect(load_settings(config, source=source, **settings), config)
     _unfinished.add(events)
     return events
 
@@ -95,7 +94,7 @@ def open_configured(settings: Settings, *, threads: int = 0, stop: threading.Eve
         if not wait_for(opened, stop or threading.Event()):
             raise KeyboardInterrupt
     except KeyboardInterrupt:
-        opened.add_done_callback(lambda _: opened.exception() or opened.result().close())
+        opened.add_done_callback(lambda _: None if opened.exception() else opened.result().close())
         raise
     return opened.result()
 

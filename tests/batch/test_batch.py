@@ -75,7 +75,7 @@ def test_bad_files_are_named_and_the_rest_go_on(archive, tmp_path):
         result = batch(archive, "gone.mp4", "--out", tmp_path / "out", "--quiet", "--workers", 1)
         assert result.exit_code == 1
         named = [name for line in result.stderr.splitlines() for name in ("gone", "junk", "half") if name in line]
-        assert sorted(named) == ["gone", "junk", "half"]
+        assert sorted(named) == ["gone", "half", "junk"]
         assert sorted(row["status"] for row in index(tmp_path / "out")) == ["done"] * 3 + ["failed"] * 2 + [
             "incomplete"
         ]

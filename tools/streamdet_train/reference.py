@@ -19,8 +19,8 @@ This page is generated from the code: `python -m streamdet_train.reference docs/
 
 Results go to standard output, and progress, warnings and errors to standard error. `streamdet` exits with 0 when all
 went well or the reader of its output left, 1 on bad input or a source that ended too soon, 2 on a wrong command line,
-130 after Ctrl-C and 143 after SIGTERM. A flag such as `--full-scan` that the [config file](settings.md) has turned on is
-turned off by `--no-full-scan`.
+130 after Ctrl-C and 143 after SIGTERM. A flag such as `--full-scan` that the [config file](settings.md) has turned on
+is turned off by `--no-full-scan`.
 """
 
 
