@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from streamdet.destination import atomic, check_outputs
-from streamdet.export.tables import _as_text as as_text
+from streamdet.export.tables import as_text as as_text
 
 INDEX = "index.csv"
 

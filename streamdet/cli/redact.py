@@ -64,8 +64,7 @@ def command(style: str, saved: str | None, keep: list[int], spans: list[tuple[fl
     covering = Covering(style=style, saved=saved, keep=keep, spans=spans)
     with common.stop_on_signal() as stop, ExitStack() as stack:
         events = stack.enter_context(closing(redact(settings, covering, config=flags["config"], stop=stop)))
-        with stop.at_once():  # opening a source can wait for long, and there is nothing to finish yet
-            first = next(events)
+        first = next(events)
         last = min(filter(None, (first.get("duration"), settings.end)), default=0)
 
         def next_pass() -> common.Progress:

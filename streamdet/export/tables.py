@@ -20,12 +20,12 @@ def write_csv(events: Iterable[Event], file: TextIO) -> None:
     for event in events:
         for one in event["detections"] if event["type"] == "frame" else ():
             left, right = one.get("eyes") or _NO_EYES
-            zones = _as_text(";".join(one["zones"])) if one.get("zones") else ""
-            known = (event["frame"], event["time"], one["track"], _as_text(one["label"]), *one["box"], one["score"])
+            zones = as_text(";".join(one["zones"])) if one.get("zones") else ""
+            known = (event["frame"], event["time"], one["track"], as_text(one["label"]), *one["box"], one["score"])
             writer.writerow((*known, *left, *right, one.get("tilt"), int(one.get("filled", 0)), zones))
 
 
-def _as_text(text: str) -> str:
+def as_text(text: str) -> str:
     """Keep a spreadsheet from running a name as a formula."""
     text = text.replace("\r", " ")
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
