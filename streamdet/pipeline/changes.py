@@ -6,7 +6,7 @@ import numpy as np
 from streamdet.engine.pyramid import blocks_in
 
 _STILL = 1  # grey levels by which the mean of a quarter of a block may differ
-_NEARLY_ALL = 0.5  # with this share of the blocks changed, their surroundings cover the rest
+_NEARLY_ALL = 0.3  # with this share of the blocks changed, their surroundings cover the rest
 
 
 class Changes:

@@ -1,3 +1,5 @@
+import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -9,6 +11,7 @@ import psutil
 import pytest
 
 import streamdet
+from tests.conftest import ROOT
 from tests.pipeline.scenes import counts, film, ground, of_type, own_workers, scene
 from tests.source.media import frame_times
 from tests.source.servers import PASSWORD, http_server, stream
@@ -111,3 +114,11 @@ def test_a_live_source_has_wall_times_and_says_when_it_is_lost(caplog):
     assert all(events[0]["wall_time"] - 5 < event["wall_time"] <= events[-1]["wall_time"] for event in events)
     assert not events[-1]["complete"] and "did not come back" in caplog.text
     assert PASSWORD not in str(events) + caplog.text
+
+
+def test_the_examples_in_the_docs_run(video, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(video, "news.mp4")
+    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(encoding="utf-8"), re.S):
+        exec(example, {})
+        assert capsys.readouterr().out
