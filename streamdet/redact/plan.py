@@ -21,6 +21,7 @@ LONGEST_GAP = 3.0
 _PAD = 0.25  # of the object's size, on every side
 _SPREAD = 0.4  # more padding for each second from the nearest detection
 _EXTEND = (0.15, 1.0)  # seconds beyond each end: of the faintest track, and of a sure one
+_AT_EDGE = 3.0  # times as long at the picture's edge, where a face can linger half in view
 _BRIDGE = (0.4, LONGEST_GAP)  # the longest gap that is bridged, likewise
 _SURE = 2.0  # the sum of a track's cubed scores at which it is sure
 _PAST_CUT = 0.2  # seconds: a cut may be placed wrongly, or be a jolt of the camera
@@ -174,13 +175,15 @@ class _View(NamedTuple):
     def _beyond(self, marks: list[_Mark], end: int, inward: int, extend: float) -> Iterator[Patch]:
         """Cover from where an object was at one end of a run of marks to where it would be had it kept moving."""
         mark, inner = marks[end], end
-        away = abs(self.time - mark.time)
+        (left, top, right, bottom), away = mark.edges, abs(self.time - mark.time)
+        if min(left, 1 - right) < _PAD * (right - left) or min(top, 1 - bottom) < _PAD * (bottom - top):
+            extend *= _AT_EDGE
         if away > extend and abs(self.place - mark.place) > 1:
             return
         while 0 <= inner + inward < len(marks) and abs(marks[inner].time - mark.time) < _SPEED_SPAN:
             inner += inward
         share = min(away, extend) / max(abs(marks[inner].time - mark.time), _SPEED_SPAN / 2) / 2
-        (left, top, right, bottom), old = mark.edges, marks[inner].edges
+        old = marks[inner].edges
         x = _clip(share * (left + right - old[0] - old[2]), _MOST_TRAVEL * (right - left))
         y = _clip(share * (top + bottom - old[1] - old[3]), _MOST_TRAVEL * (bottom - top))
         yield self._patch([mark.edges, (left + x, top + y, right + x, bottom + y)], away)

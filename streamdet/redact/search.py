@@ -13,6 +13,7 @@ from streamdet.tracks import TrackSettings, weak_threshold
 log = logging.getLogger(__name__)
 
 _SMALLER = 20 / 32  # of a model's own least size: 20 pixels for faces
+_LOWER = 32  # times, in odds: false alarms then cover about a hundredth of a training picture
 _TRACKS = TrackSettings(confirm=0.0, lost=LONGEST_GAP, carry=1e9, fill=0.0, cautious=True)
 
 
@@ -23,7 +24,7 @@ def thorough(settings: Settings) -> Settings:
     """
     headers = [read_header(model) for model in settings.model]
     sizes = {each.label: max(each.min_size * _SMALLER, math.ceil(each.least_height / 2)) for each in headers}
-    thresholds = {each.label: round(weak_threshold(each.threshold), 4) for each in headers}
+    thresholds = {each.label: round(weak_threshold(each.threshold, _LOWER), 4) for each in headers}
     if settings.zones or settings.every:
         log.warning("Warning: redact searches all of every frame, so `zones` and `every` are not used.")
     return msgspec.structs.replace(

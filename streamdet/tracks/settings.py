@@ -7,7 +7,6 @@ import msgspec
 LONGEST_STEP = 0.5
 """Motion is not followed between frames that are further apart than this."""
 
-_WEAK_ODDS = 8
 _LEAST_WEAK = 0.01
 
 
@@ -58,9 +57,12 @@ class Zone(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         return (x, y), (x + width, y), (x + width, y + height), (x, y + height)
 
 
-def weak_threshold(threshold: float) -> float:
-    """The least score that the search must pass on. Detections from there up to `threshold` only carry a track."""
-    return min(threshold, max(threshold / (threshold + _WEAK_ODDS * (1 - threshold)), _LEAST_WEAK))
+def weak_threshold(threshold: float, times_lower: float = 8) -> float:
+    """The least score that the search must pass on. Detections from there up to `threshold` only carry a track.
+
+    Its odds are `times_lower` than the threshold's.
+    """
+    return min(threshold, max(threshold / (threshold + times_lower * (1 - threshold)), _LEAST_WEAK))
 
 
 def too_far_apart(every: float | None) -> bool:

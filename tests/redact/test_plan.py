@@ -41,6 +41,12 @@ def test_a_moving_face_is_covered_before_it_is_found_through_a_gap_and_after_it_
     assert not planned[-1]
 
 
+def test_a_face_lost_at_the_edge_stays_covered_for_longer():
+    planned = tracked([seen((100, 2, 0.9, 1), (300, 100, 0.9, 2))] * 10 + [seen()] * 90)
+    assert [hides(planned[70], *place) for place in ((100, 2), (300, 100))] == [True, False]
+    assert not planned[-1]
+
+
 def test_a_one_frame_detection_is_covered_with_its_neighbours():
     planned = tracked([seen((100, 100, 0.55 * (n == 30), 1)) for n in range(60)])
     assert all(hides(patches, 100) for patches in planned[27:34])
