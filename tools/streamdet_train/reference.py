@@ -36,7 +36,8 @@ def _sections(context: click.Context) -> Iterator[str]:
     usage = " ".join((context.command_path, *command.collect_usage_pieces(context)))
     text = inspect.cleandoc(command.help or "").partition("\f")[0].replace("\b\n", "")
     yield f"{'###' if context.parent else '##'} {context.command_path}\n\n```\n{usage}\n```\n\n{text}\n"
-    records = [record for option in command.params if (record := option.get_help_record(context))]
+    options = (option for option in command.params if isinstance(option, click.Option))
+    records = [record for option in options if (record := option.get_help_record(context))]
     if records:
         rows = [("Option", "Meaning"), ("---", "---"), *((f"`{names}`", meaning) for names, meaning in records)]
         yield "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |\n" for row in rows)

@@ -101,17 +101,17 @@ def _repeated(path: Path, times: int) -> Path:
 
 
 def batch(bench: Bench) -> Table:
-    """`batch` on one core: processor hours for 1,000 hours of such video, without the start-up."""
+    """`batch` on one core: processor hours for 1,000 hours of such video, start-up included."""
 
     def cost(path: Path, *flags: object) -> float:
         out = ("--out", bench.folder / "batch", "--overwrite", "--workers", 1)
         return timed(*STREAMDET, "batch", path, *out, *flags).cpu
 
     def rows() -> Iterator[tuple[object, ...]]:
-        starting = cost(bench.clips[0].path, "--end", 0.01)
         for clip in {clip.height: clip for clip in bench.clips}.values():
-            video = clip.looped(bench.seconds / 3, bench.folder)
-            hours = (1000 * (cost(video.path, *flags) - starting) / video.seconds for flags in ((), ("--every", 4)))
+            video = clip.looped(bench.seconds / 2, bench.folder)
+            long = clip.looped(bench.seconds * 2, bench.folder)
+            hours = (1000 * cost(video.path) / video.seconds, 1000 * cost(long.path, "--every", 4) / long.seconds)
             yield clip.path.stem, f"{video.frames / video.seconds:.0f}", *(f"{each:.0f}" for each in hours)
 
     return ("Clip", "fps", "Default", "--every 4"), rows()
