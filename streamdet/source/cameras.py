@@ -4,6 +4,7 @@ import sys
 from dataclasses import dataclass
 
 import av
+from av.container import Flags
 
 from streamdet.errors import StreamdetError
 from streamdet.source.address import Address
@@ -11,6 +12,7 @@ from streamdet.source.address import Address
 PLATFORM = sys.platform
 _INTERFACES = {"darwin": "avfoundation", "win32": "dshow"}
 _OPTIONS = {"avfoundation": {"framerate": "30"}}  # its default of 29.97 is refused by most cameras
+_NON_BLOCKING = {"fflags": f"+{Flags.non_block.value}"}  # a blocking read of a device never times out
 
 
 @dataclass(frozen=True)
@@ -47,4 +49,4 @@ def camera_address(wanted: str) -> Address:
         found = f"the cameras are {known}" if known else "none was found that you have permission to use"
         raise StreamdetError(f"there is no camera {wanted}: {found}")
     target = {"v4l2": "{}", "avfoundation": "{}:none", "dshow": "video={}"}[interface].format(matches[0])
-    return Address("camera", f"camera:{wanted}", target, interface, _OPTIONS.get(interface, {}))
+    return Address("camera", f"camera:{wanted}", target, interface, _NON_BLOCKING | _OPTIONS.get(interface, {}))

@@ -23,6 +23,8 @@ from streamdet.source.frame import Frame
 
 _HIGHEST_RATE = 500
 """A stated rate above this is only the resolution of the container's clock."""
+_LONGEST_STEP = 1e6
+"""Seconds between two frames. A timestamp that leaps farther, or farther than the source lasts, is damaged."""
 _SAFE_TO_THIN = ("h264", "mpeg1video", "mpeg2video")
 """Codecs in which no frame ever depends on one that the decoder calls unreferenced."""
 
@@ -51,6 +53,8 @@ class Decoder:
         self._last_time = -math.inf
         self._shift = 0.0
         self._stuck = False
+        whole = 0 if demuxer.live else (demuxer.container.duration or 0) / 1e6
+        self._longest_step = min(whole + 60 if whole > 0 else math.inf, _LONGEST_STEP)
 
     def begin(self, packets: Iterator[av.Packet], count: int) -> list[Frame]:
         """Decode the first `count` frames, or fewer if there are no more."""
@@ -184,7 +188,9 @@ class Decoder:
         if not self._timed:
             return (self.next_index - 1) / self.rate
         stamp, last = picture.dts if self._by_dts else picture.best_effort_timestamp, self._last_time
-        time = max(last + 1 / self.rate, 0.0) if stamp is None else self.time_of(stamp)
+        time = math.inf if stamp is None else self.time_of(stamp)
+        if time > max(last, 0) + self._longest_step:  # absent, or damaged
+            time = max(last + 1 / self.rate, 0.0)
         stuck = time <= last
         if stuck and (self._stuck or time < last - 0.5):  # the clock has stopped or started anew
             self._shift += last + 1 / self.rate - time

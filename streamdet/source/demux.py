@@ -3,10 +3,11 @@
 import math
 import re
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.audio.stream import AudioStream
@@ -27,6 +28,9 @@ _TEXT_ART = ("tty", "bin", "xbin", "adf", "idf")
 _LONGEST_GAP = 10.0
 """In formats whose clock may jump, a longer silence is taken for a jump, as FFmpeg takes it."""
 _MOST_FAULTS_IN_A_ROW = 1000
+
+# Options are given before the format is known, so most go unused, and PyAV 19 warns of that.
+warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
 
 class Demuxer:
@@ -56,10 +60,11 @@ class Demuxer:
             self.close()
             raise
         self.live = self._is_live()
-        self.may_jump = self.live or self.format == "flv" or bool(self.container.format.flags & Flags.ts_discont.value)
+        self.may_jump = self.live or self.format == "flv" or self.has(Flags.ts_discont)
         self._ticks = [float(stream.time_base or 0) for stream in self.container.streams]
         self._next_dts: dict[int, float] = {}
         self._jump = 0.0
+        self._longest_gap = self.timeout if self.live else math.inf if self.format == "flv" else _LONGEST_GAP
 
     def packets(self) -> Iterator[av.Packet]:
         """The video packets from here on. Sound goes to `on_sound` on the way."""
@@ -87,6 +92,16 @@ class Demuxer:
                 return
             elif self.on_sound and index in audio and pts is not None:
                 self.on_sound(index, pts * tick, packet)
+
+    def has(self, flag: Flags) -> bool:
+        """Whether the format has this property."""
+        return bool(self.container.format.flags & cast(int, flag.value))
+
+    def ignore_sound(self) -> None:
+        self.on_sound = None
+        if self.format == "mov" and self.address.kind == "file":  # elsewhere it helps to follow the clock or the end
+            for stream in self.audio:
+                stream.discard = Discard.all
 
     def interrupt(self) -> None:
         if isinstance(self._file, Pipe):
@@ -200,7 +215,7 @@ class Demuxer:
         tick = self._ticks[index]
         now = dts * tick + self._jump
         gap = now - self._next_dts.get(index, now)
-        if gap < -0.5 or (gap > _LONGEST_GAP and self.format != "flv" and not self.live):
+        if gap < -0.5 or gap > max(self._longest_gap, _LONGEST_GAP):
             self._jump -= gap
             now -= gap
         self._next_dts[index] = now + min((packet.duration or 0) * tick, 0.25)

@@ -84,7 +84,7 @@ class LiveSource(Source):
         """Pass on a connection's frames, with `offset` added to their times. Returns why it was lost, if it was."""
         link, first_index = self._link, self._next_index
         with closing(link.demuxer) as demuxer:
-            demuxer.on_sound = self.sound and self.sound.receiver(demuxer.audio, link.origin - offset)
+            demuxer.on_sound = self.sound.receiver(demuxer.audio, link.origin - offset) if self.sound else None
             for frame in link.frames():
                 frame.index += first_index
                 frame.time = self._last_time = max(frame.time + offset, self._last_time + 0.001)
@@ -148,7 +148,7 @@ class _Link:
         self.first, self.rate, self.origin = self._ready[0], self._decoder.rate, self._decoder.origin
         self._began = self._anchor = self._heard = time.monotonic()
         """The anchor is when the connection's time 0 would have come, had it been as prompt as the promptest frame."""
-        self._untimed = demuxer.format == "mpjpeg" or bool(demuxer.container.format.flags & Flags.no_timestamps.value)
+        self._untimed = demuxer.format == "mpjpeg" or demuxer.has(Flags.no_timestamps)
         self._in_bursts = demuxer.format in ("hls", "dash")
 
     @property

@@ -135,11 +135,12 @@ class RecordedSource(Source):
 
     def _route_sound(self) -> None:
         demuxer, sound, window = self._demuxer, self.sound, self._window
-        demuxer.on_sound = None
         if sound and sound.wanted:
             demuxer.on_sound = sound.receiver(demuxer.audio, self._decoder.origin, window.start, window.end)
             for early in demuxer.early_sound:
                 demuxer.on_sound(*early)
+        else:
+            demuxer.ignore_sound()
         demuxer.early_sound.clear()
 
     def _judge_ending(self) -> None:

@@ -55,7 +55,7 @@ def _light_curve(transfer: int) -> np.ndarray:
 def tone_map(y: np.ndarray, u: np.ndarray, v: np.ndarray, transfer: int) -> Planes:
     """8-bit BT.709 planes from 10-bit BT.2020 planes, both 4:2:0."""
     small = cv2.resize(y, u.shape[::-1], interpolation=cv2.INTER_AREA)
-    signal = cv2.transform(cv2.merge([small, u, v]), _TEN_BIT_TO_RGB)
+    signal: np.ndarray = cv2.transform(cv2.merge([small, u, v]), _TEN_BIT_TO_RGB)
     light = cv2.transform(_light_curve(transfer).take(signal, mode="clip"), _BT2020_TO_BT709)
     colour = cv2.convertScaleAbs(cv2.transform(light.clip(1e-6, 1) ** np.float32(1 / _GAMMA), _RGB_TO_UV))
     return luma_curve(transfer, 10).take(y, mode="clip"), colour[..., 0], colour[..., 1]

@@ -42,7 +42,7 @@ def painter(detections: Sequence[Detection], work: np.ndarray | None = None) -> 
 def draw_detections(canvas: Canvas, detections: Sequence[Detection]) -> None:
     """A box with its id for each, and its eyes. Anything but a face has its label too."""
     side = min(canvas.width, canvas.height)
-    line, letters = 2 * max(round(side / 540), 1), max(round(side / 48), 9)
+    line, letters = 2 * max(round(side / 540), 1), max(round(side / 48), 11)
     captions = []
     for detection in detections:
         track, label = detection.get("track"), detection.get("label", "face")
@@ -66,13 +66,12 @@ def draw_detections(canvas: Canvas, detections: Sequence[Detection]) -> None:
 def shade_work(canvas: Canvas, work: np.ndarray) -> None:
     """Show the picture in grey, and each 16×16 block redder the more work it took, on a logarithmic scale.
 
-    The scale is the same for every frame, from the cheapest block searched to `64` times that. A block that was not
-    searched is dimmed.
+    The scale runs from the cheapest block searched to 64 times that. A block that was not searched is dimmed.
     """
     searched = work > 0
     least = work[searched].min() if searched.any() else 1.0
     heat = (np.log2(np.maximum(work, least) / least) / 6).clip(0, 1)
-    layers = np.where(searched, 50 + 60 * heat, 8), 128 - 50 * np.sqrt(heat), 128 + 110 * np.sqrt(heat)
+    layers = np.where(searched, 50 + 60 * heat, 8), 128 - 50 * heat, 128 + 110 * heat
     for plane, layer, block in zip(canvas.planes, layers, (_BLOCK, _BLOCK // 2, _BLOCK // 2), strict=True):
         size = block * work.shape[1], block * work.shape[0]
         shade = cv2.resize(layer.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)

@@ -53,7 +53,7 @@ def render(
         for frame in opened.frames():
             while event and event["frame"] < frame.index:
                 event = next(events, None)
-            drawn = {"type": "frame", "frame": frame.index, "time": frame.time, "detections": []}
+            drawn: Event = {"type": "frame", "frame": frame.index, "time": frame.time, "detections": []}
             if event and event["frame"] == frame.index:
                 if abs(event["time"] - frame.time) > _SAME_TIME:
                     raise wrong_video(opened, f"frame {frame.index} is at {frame.time:.3f} s, not {event['time']:.3f}")

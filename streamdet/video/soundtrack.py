@@ -11,8 +11,8 @@ from streamdet.video.formats import Format
 
 _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 8: "7.1"}
 _BITS_A_CHANNEL = 64_000
-_LONGEST_SILENCE = 600.0
-"""Seconds of a gap that are filled. The rest stays a jump in the timestamps."""
+LONGEST_PAUSE = 3600.0
+"""Seconds. A longer one, as when a camera is lost overnight, is shortened: MP4 cannot show a frame for so long."""
 
 
 class Soundtrack:
@@ -102,7 +102,7 @@ class _Encoded(Soundtrack):
 
     def keep_silent_until(self, time: float) -> None:
         end = round(time * self._rate)
-        self._written = max(self._written, end - round(_LONGEST_SILENCE * self._rate))
+        self._written = max(self._written, end - round(LONGEST_PAUSE * self._rate))
         while self._written < end:
             samples = min(end - self._written, self._rate)
             silence = av.AudioFrame(self._encoder.format.name, self._encoder.layout.name, samples)

@@ -18,7 +18,7 @@ from streamdet.source.structure import length_without_broken_index
 from streamdet.video.canvas import Canvas, Paint
 from streamdet.video.crops import encode_image, painted_rgb
 from streamdet.video.formats import DEFAULT_QUALITY, FORMATS, Format, check_video_path
-from streamdet.video.soundtrack import Soundtrack, add_soundtrack
+from streamdet.video.soundtrack import LONGEST_PAUSE, Soundtrack, add_soundtrack
 
 TICKS = 120_000
 """The output's clock, in ticks a second. A frame at any common rate, NTSC's included, is a whole number of them."""
@@ -48,6 +48,7 @@ class VideoWriter:
         self._tracks: list[Soundtrack] | None = None
         self._encoded: list[av.Packet] = []
         self._last_pts = -1
+        self._origin = self._end = 0.0
         self._durations: dict[int, int] = {}
 
     def write(self, frame: Frame, paint: Paint | None = None) -> None:
@@ -62,6 +63,9 @@ class VideoWriter:
         with self._faults():
             if not self._container:
                 self._open(self._format, frame)
+            elif (surplus := frame.time - self._end - LONGEST_PAUSE) > 0:
+                self._mux(self._end)
+                self._origin += surplus
             picture = canvas.fitted(*self._size).picture()
             picture.pts = self._last_pts = max(round((frame.time - self._origin) * TICKS), self._last_pts + 1)
             picture.time_base = self._time_base
@@ -93,9 +97,9 @@ class VideoWriter:
             f"file:{self.path.absolute()}", "w", format=format.muxer, container_options=format.options
         )
         rate = Fraction(self._source.info.fps).limit_denominator(1001) or 1
-        self._video = container.add_stream(format.video_codec, rate, format.video_options(self._quality))
-        encoder = self._video.codec_context
-        assert isinstance(encoder, av.VideoCodecContext)
+        stream = container.add_stream(format.video_codec, rate, format.video_options(self._quality))
+        assert isinstance(stream, av.VideoStream)
+        self._video, encoder = stream, stream.codec_context
         encoder.width, encoder.height = (side + side % 2 for side in self._size)
         encoder.time_base = self._video.time_base = self._time_base
         encoder.sample_aspect_ratio = Fraction(1)
@@ -106,7 +110,7 @@ class VideoWriter:
 
     def _encode(self, picture: av.VideoFrame | None) -> None:
         for packet in self._video.encode(picture):
-            packet.duration = self._durations.pop(packet.pts, 0)
+            packet.duration = self._durations.pop(packet.pts or 0, 0)
             self._encoded.append(packet)
 
     def _mux(self, time: float, last: bool = False) -> None:
