@@ -13,7 +13,7 @@ from streamdet.batch.plan import Task
 from streamdet.errors import StreamdetError
 from streamdet.pipeline.cores import usable_cores
 from streamdet.pipeline.waiting import items_of
-from streamdet.pipeline.workers import Worker
+from streamdet.pipeline.workers import Relay, Worker
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +29,10 @@ def on_this_machine(
     count, waiting = min(cores, len(tasks)), iter(tasks)
     threads = -(-cores // count)
     done: queue.SimpleQueue[tuple[Worker, Task | None, Any]] = queue.SimpleQueue()
-    started, left, said = 0, len(tasks), set[str]()
+    started, left, relay = 0, len(tasks), Relay()
 
     def start() -> None:
-        worker = Worker(lambda: ("streamdet.batch.video:VideoSearcher", (tasks[0].settings,)), said=said)
+        worker = Worker(lambda: ("streamdet.batch.video:VideoSearcher", (tasks[0].settings,)), relay=relay)
         stack.enter_context(closing(worker))
         worker.ready.add_done_callback(lambda future: done.put((worker, None, future)))
 

@@ -146,9 +146,12 @@ class Group(click.Group):
         except MemoryError:
             _fail("out of memory")
         except OSError as error:
-            if error.errno in (errno.EPIPE, errno.ENOSPC):  # or Python would try again to write what is left
+            closed = error.errno == errno.EPIPE or (
+                os.name == "nt" and error.errno == errno.EINVAL and not error.filename
+            )
+            if closed or error.errno == errno.ENOSPC:  # or Python would try again to write what is left
                 os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-            if error.errno == errno.EPIPE:  # the reader has what it wanted
+            if closed:  # the reader has what it wanted
                 sys.exit(0)
             _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
         finally:

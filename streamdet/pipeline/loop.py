@@ -48,8 +48,7 @@ def run(
     error, read_all, warned = None, False, _warn(source, 0)
     with ExitStack() as stack:
         pool = pool or stack.enter_context(Pool(settings))
-        if wait_for(pool.ready, stop):
-            pool.ready.result()
+        if pool.wait(stop):
             pool.widen(following=following, most=1 + int(pixels_in(info, settings) / PIXELS_A_START))
         yield _start_event(info, settings, targets, command), None
         feeder = Feeder(source, pool, following=following, singly=bool(settings.every), keep_frames=keep_frames)

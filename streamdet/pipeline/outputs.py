@@ -116,7 +116,7 @@ def session(
     inputs = _check(settings, config)
     stop = stop or threading.Event()
     with ExitStack() as stack:
-        pool = stack.enter_context(Pool(settings)) if early else None
+        pool = stack.enter_context(Pool(settings)) if early and settings.workers != 0 else None
         from streamdet.pipeline.loop import PIXELS_A_START, pixels_in, run
         from streamdet.pipeline.targets import targets_of
 

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from streamdet.errors import StreamdetError
 from streamdet.pipeline.cores import usable_cores
 from streamdet.pipeline.memory import SLOT_BYTES, Handle, shared
-from streamdet.pipeline.workers import Inline, Worker
+from streamdet.pipeline.waiting import wait_for
+from streamdet.pipeline.workers import Inline, Relay, Worker
 from streamdet.settings import Settings
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Pool:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._said, self._following = settings, set[str](), False
+        self._settings, self._relay, self._following = settings, Relay(held=True), False
         self._trail: bytes | None = None
         self._waiting: deque[tuple[Job, Future[Found] | None, Future[Result]]] = deque()
         self._lock = threading.RLock()
@@ -59,10 +60,14 @@ class Pool:
             self.close()
             raise
 
-    @property
-    def ready(self) -> Future[None]:
-        """Done once the first worker can take jobs."""
-        return self._workers[0].ready
+    def wait(self, stop: threading.Event) -> bool:
+        """Whether the first worker became ready before `stop` was set. It raises what kept the worker from starting.
+
+        Only now is a compile announced, so that a source that cannot be read gets its one line and no other.
+        """
+        self._relay.release()
+        ready = self._workers[0].ready
+        return wait_for(ready, stop) and ready.result() is None
 
     def widen(self, *, following: bool, most: int) -> None:
         """Start the other workers; unless a number was set, no more than `most` in all. They join in when ready."""
@@ -114,7 +119,7 @@ class Pool:
             return
         try:
             inherit = (self._handle.file,) if self._handle.file >= 0 else ()
-            self._workers.append(Worker(recipe, inherit=inherit, said=self._said))
+            self._workers.append(Worker(recipe, inherit=inherit, relay=self._relay))
         except OSError as error:
             raise StreamdetError(f"a worker process cannot be started: {error.strerror}") from None
 

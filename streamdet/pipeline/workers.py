@@ -46,16 +46,38 @@ class _Call:
     deaths: int = 0
 
 
+class Relay:
+    """Logs what several workers log, each line once. While `held`, lines wait for `release`."""
+
+    def __init__(self, *, held: bool = False) -> None:
+        self._held, self._lock = held, threading.Lock()
+        self._levels: dict[str, int] = {}
+
+    def log(self, level: int, line: str) -> None:
+        """Take a line from a worker."""
+        with self._lock:
+            if line not in self._levels and not self._held:
+                log.log(level, "%s", line)
+            self._levels[line] = level
+
+    def release(self) -> None:
+        """Log what waits, and hold nothing more."""
+        with self._lock:
+            for line, level in self._levels.items() if self._held else ():
+                log.log(level, "%s", line)
+            self._held = False
+
+
 class Worker:
     """Calls are answered in order.
 
-    `inherit` lists open files that the process gets too. Log lines in `said` are not repeated.
+    `inherit` lists open files that the process gets too.
     """
 
-    def __init__(self, recipe: Recipe, *, inherit: tuple[int, ...] = (), said: set[str] | None = None) -> None:
+    def __init__(self, recipe: Recipe, *, inherit: tuple[int, ...] = (), relay: Relay | None = None) -> None:
         self.ready: Future[None] = Future()
         """Done once the object has been made."""
-        self._recipe, self._inherit, self._said = recipe, inherit, said
+        self._recipe, self._inherit, self._relay = recipe, inherit, relay or Relay()
         self._calls: deque[_Call] = deque()
         self._lock, self._closed = threading.Lock(), False
         self._failure: BaseException | None = None
@@ -150,7 +172,7 @@ class Worker:
                 except (EOFError, pickle.UnpicklingError):
                     return started
                 if kind == "log":
-                    self._log(*value)
+                    self._relay.log(*value)
                 elif started:
                     future = self._calls.popleft().future
                     (future.set_result if kind == "result" else future.set_exception)(value)
@@ -166,12 +188,6 @@ class Worker:
             process.stdout.close()
             with suppress(OSError):
                 process.stdin.close()
-
-    def _log(self, level: int, message: str) -> None:
-        if self._said is None or message not in self._said:
-            log.log(level, "%s", message)
-        if self._said is not None:
-            self._said.add(message)
 
 
 class Inline:
