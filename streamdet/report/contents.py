@@ -18,7 +18,7 @@ class Entry:
     end_time: float
     screen_time: float
     best_time: float
-    best_box: Sequence[float] | None
+    best_box: Sequence[float]
     note: str = ""
 
 
@@ -30,16 +30,13 @@ class Contents:
         self.first_time = self.end_time = float(start.get("start") or 0)
         self._step = start.get("every") or 1 / (start.get("fps") or 25)
         self._screen_time: defaultdict[int, float] = defaultdict(float)
-        self._brief: dict[int, Entry] = {}
         self._covers: list[Entry] = []
         tracks = summarise(self._watch(events))
         self.entries = [
             Entry(key, one.label, one.first_time, one.end_time, self._screen_time[key], one.best_time, one.best_box)
             for key, one in tracks.items()
         ]
-        self.entries = sorted((self.entries or [*self._brief.values()]) + self._covers, key=lambda one: one.first_time)
-        if not self._has_frames and self.complete:
-            self.end_time = max(self.end_time, min(filter(None, (start.get("duration"), start.get("end"))), default=0))
+        self.entries = sorted(self.entries + self._covers, key=lambda entry: entry.first_time)
         self.end_time = max([self.end_time, *self.cuts, *(entry.end_time for entry in self.entries)])
 
     @property
@@ -62,7 +59,6 @@ class Contents:
             else:
                 self._note(event)
             yield event
-        self._has_frames = shown is not None
         if shown:
             self._count(shown, self._step)
 
@@ -82,9 +78,3 @@ class Contents:
             self._covers.append(
                 Entry(None, "cover", first, last, last - first, first, event["box"], event.get("note", ""))
             )
-        elif kind == "enter":  # all there is of a track in a file saved with --appearances
-            track, time, label = event["track"], event["time"], str(event.get("label", "object"))
-            self._brief[track] = Entry(track, label, time, time + self._step, self._step, time, event.get("box"))
-        elif kind == "exit" and (entry := self._brief.get(event["track"])):
-            entry.end_time = event["time"] + self._step
-            entry.screen_time = entry.end_time - entry.first_time

@@ -7,17 +7,48 @@ const length = Math.max(document.body.dataset.end - first, 0.04);
 const AXIS = 20, SHOTS = 22, TOP = AXIS + SHOTS + 6;
 const INTO_FRAME = 0.002; // a seek to a frame's very start may show the one before
 
-const colours = {};
-const entries = [...$("#entries").children].map((card) => ({
+// A long list is shown a page at a time.
+class Pages {
+  constructor(name) {
+    [this.list, this.nav] = [$(`#${name}`), $(`#${name}-pages`)];
+    [this.previous, this.choice, this.next] = this.nav.children;
+    this.size = +this.list.dataset.page;
+    this.all = [...this.list.children, ...$(`#${name}-rest`).content.children];
+    this.previous.onclick = () => this.turn(this.page - 1);
+    this.next.onclick = () => this.turn(this.page + 1);
+    this.choice.onchange = () => this.turn(this.choice.selectedIndex);
+    this.fill(this.all);
+  }
+  fill(items) {
+    this.items = items;
+    this.choice.replaceChildren();
+    for (let n = 0; n < items.length; n += this.size)
+      this.choice.add(new Option(`${n + 1} to ${Math.min(n + this.size, items.length)} of ${items.length}`));
+    this.nav.hidden = items.length <= this.size;
+    this.turn(0);
+  }
+  turn(page) {
+    this.choice.selectedIndex = this.page = page;
+    this.previous.disabled = page === 0;
+    this.next.disabled = page === this.choice.length - 1;
+    this.list.replaceChildren(...this.items.slice(page * this.size, (page + 1) * this.size));
+  }
+  reveal(item) {
+    if (item.parentNode !== this.list) this.turn(Math.floor(this.items.indexOf(item) / this.size));
+  }
+}
+
+const cards = new Pages("entries"), colours = {};
+const entries = cards.all.map((card) => ({
   card,
   name: card.querySelector("b").textContent,
   label: card.dataset.label,
   first: +card.dataset.first,
   end: +card.dataset.end,
   screen: +card.dataset.screen,
-  colour: (colours[card.className] ??= getComputedStyle(card).getPropertyValue("--track")),
+  colour: (colours[card.className] ??= getComputedStyle(canvas).getPropertyValue(`--${card.className}`)),
 }));
-const shots = [...$("#shots").children].map((button) => +button.dataset.first);
+const shots = new Pages("shots").all.map((button) => +button.dataset.first);
 let listed = entries, lanes = 1, from = first, span = length, now = null, chosen = null;
 
 function clock(seconds, decimals = 1) {
@@ -114,6 +145,7 @@ function entryAt({ offsetX, offsetY }) {
 canvas.onclick = (event) => {
   const entry = entryAt(event), time = timeAt(event.offsetX);
   seek(entry && (time < entry.first || time >= entry.end) ? entry.first : time, entry);
+  if (entry) cards.reveal(entry.card);
   if (entry && getComputedStyle($("#player")).position === "sticky") {
     entry.card.style.scrollMarginTop = `${$("#player").offsetHeight + 8}px`;
     entry.card.scrollIntoView({ block: "nearest" });
@@ -135,12 +167,10 @@ $("main").onclick = ({ target }) => {
   if (button) seek(+button.dataset.first, entries.find((entry) => entry.card === button));
 };
 $("#label").onchange = $("#order").onchange = () => {
-  const label = $("#label").value, cards = document.createDocumentFragment();
+  const label = $("#label").value;
   listed = entries.filter((entry) => !label || entry.label === label);
   const sorted = $("#order").value === "screen" ? [...listed].sort((a, b) => b.screen - a.screen) : listed;
-  $("#entries").replaceChildren();
-  for (const entry of sorted) cards.append(entry.card);
-  $("#entries").append(cards);
+  cards.fill(sorted.map((entry) => entry.card));
   arrange();
   draw();
 };

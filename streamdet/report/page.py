@@ -6,12 +6,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from html import escape
 from importlib.resources import files
+from itertools import islice
 from pathlib import PureWindowsPath
 
 from streamdet.report.contents import Contents, Entry
 from streamdet.source import format_time, hide_passwords
 from streamdet.video.overlay import PALETTE
 
+PAGE = 240
+"""How many appearances, or shots, are on show at a time."""
 _POLICY = "default-src 'none'; img-src data:; media-src 'self' file: blob:; style-src 'unsafe-inline'"
 
 
@@ -23,11 +26,12 @@ def page(contents: Contents, thumbnails: Mapping[int, bytes], link: str | None, 
     name = hide_passwords(contents.start["source"])
     title = escape(name if "://" in name else PureWindowsPath(name).name or name)
     style, script = (files(__package__).joinpath(part).read_text("utf-8") for part in ("page.css", "page.js"))
-    style += "".join(f".c{number} {{ --track: rgb{rgb} }}\n" for number, rgb in enumerate(PALETTE))
+    style += "".join(
+        f":root {{ --c{n}: rgb{rgb} }} .c{n} b {{ background: var(--c{n}) }}\n" for n, rgb in enumerate(PALETTE)
+    )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     labels = Counter(entry.label for entry in contents.entries)
     choices = "".join(f'<option value="{escape(label)}">{escape(label)} ({n})</option>' for label, n in labels.items())
-    shots = contents.shots
     yield f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -52,15 +56,25 @@ def page(contents: Contents, thumbnails: Mapping[int, bytes], link: str | None, 
 <label>Sort by <select id="order"><option value="first">first seen</option><option value="screen">screen time</option>
 </select></label></div>
 <p class="hint">{"An id is one appearance, not a person’s identity." if labels else "Nothing was found."}</p>
-<div id="entries">
 """
-    for number, entry in enumerate(contents.entries):
-        yield _card(entry, thumbnails.get(number))
-    yield '</div>\n<h2>Shots</h2>\n<div id="shots">\n'
-    for number, (first, end) in enumerate(shots, 1):
-        text = f"<b>{number}</b> {format_time(first)} <i>{_length(end - first)}</i>"
-        yield f'<button data-first="{first}">{text}</button>\n'
-    yield f"</div>\n</main>\n<script>{script}</script>\n</html>\n"
+    yield from _list("entries", (_card(entry, thumbnails.get(n)) for n, entry in enumerate(contents.entries)))
+    yield "<h2>Shots</h2>\n"
+    yield from _list("shots", (_shot(number, *span) for number, span in enumerate(contents.shots, 1)))
+    yield f"</main>\n<script>{script}</script>\n</html>\n"
+
+
+def _list(name: str, items: Iterator[str]) -> Iterator[str]:
+    """Items past the first page wait in a template, where they cost a browser almost nothing."""
+    yield f'<nav id="{name}-pages" hidden><button>Previous</button><select aria-label="Page"></select>'
+    yield f'<button>Next</button></nav>\n<div id="{name}" data-page="{PAGE}">\n'
+    yield from islice(items, PAGE)
+    yield f'</div>\n<template id="{name}-rest">\n'
+    yield from items
+    yield "</template>\n"
+
+
+def _shot(number: int, first: float, end: float) -> str:
+    return f'<button data-first="{first}"><b>{number}</b> {format_time(first)} <i>{_length(end - first)}</i></button>\n'
 
 
 def _facts(contents: Contents) -> str:

@@ -56,7 +56,7 @@ def write_report(
 
 
 def _thumbnails(contents: Contents, video: AnyPath, progress: bool) -> tuple[dict[int, bytes], float]:
-    wanted = {number: (one.best_time, one.best_box) for number, one in enumerate(contents.entries) if one.best_box}
+    wanted = {number: (one.best_time, one.best_box) for number, one in enumerate(contents.entries)}
     with open_video(contents.start, video, at=[0.0, *(time for time, _ in wanted.values())]) as source:
         crops = crops_at(source, wanted, longest=160 if len(wanted) <= _MANY else 80, quality=80)
         thumbnails = dict(tqdm(crops, "Thumbnails", len(wanted), leave=False, disable=None if progress else True))

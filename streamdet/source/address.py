@@ -121,6 +121,7 @@ def _url(url: str, scheme: str, name: str) -> Address:
         "reconnect": "1",  # a server may hang up on a slow reader of a file
         "reconnect_max_retries": "2",
         "overrun_nonfatal": "1",
+        "analyzeduration": "2000000",  # microseconds that FLV waits for a sound track that may not exist
         "http_persistent": "0",  # with it, a playlist's missing segment trips an assertion in PyAV 19's FFmpeg
     }
     if url.startswith(("rtsp", "rtmp")):  # their headers describe the streams, so a long look only adds delay

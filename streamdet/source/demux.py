@@ -51,6 +51,7 @@ class Demuxer:
         self.on_sound: Callable[[int, float, av.Packet], None] | None = lambda *sound: self.early_sound.append(sound)
         """Takes each sound packet, after its stream's index and its time on the container's clock."""
         self._file: Any = None
+        self.opened = time.monotonic()
         self.container = self._open()
         try:
             self.format = self.container.format.name.partition(",")[0]
@@ -116,7 +117,7 @@ class Demuxer:
         return StreamdetError(f"cannot read {self.address.name}: {reason}")
 
     def _open(self) -> av.container.InputContainer:
-        address, began = self.address, time.monotonic()
+        address = self.address
         try:
             if address.kind == "pipe":
                 self._file = open_pipe(address.target)
@@ -132,7 +133,7 @@ class Demuxer:
                 **_ANY_TAGS,
             )
         except (av.FFmpegError, OSError) as error:
-            reason = self._explain(error, began)
+            reason = self._explain(error, self.opened)
         if self._file:
             self._file.close()
         raise self.refusal(reason)  # outside the handler, so that no traceback holds the original

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain, islice
 
 import av
 from av.format import Flags
@@ -159,7 +160,12 @@ class _Link:
         decoder, arrival = self._decoder, time.time()
         yield from (self._stamp(frame, arrival) for frame in self._ready)
         lag_at_skip = None
-        for packet in self._packets:
+        backlog = [] if self._untimed or self._in_bursts else self._backlog()
+        keyframes = (n for n, packet in enumerate(backlog) if packet.is_keyframe and self._time(packet) > MOST_LAG)
+        if newest := max(keyframes, default=0):
+            yield from (self._stamp(frame, arrival) for frame in decoder.drain())
+            decoder.next_index += sum(map(decoder.is_shown, backlog[:newest]))
+        for packet in chain(backlog[newest:], self._packets):
             arrival, lag = time.time(), self._lag(packet)
             if lag_at_skip is not None and packet.is_keyframe:
                 if lag >= lag_at_skip:  # skipping gained nothing, so the delay is the sender's
@@ -175,10 +181,23 @@ class _Link:
                 self._heard = time.monotonic()
         yield from (self._stamp(frame, arrival) for frame in decoder.drain())
 
+    def _backlog(self) -> list[av.Packet]:
+        """The packets that piled up while FFmpeg was making out the stream: those that come without a wait."""
+        backlog, asked = [], time.monotonic()
+        for packet in islice(self._packets, 1000):
+            backlog.append(packet)
+            if time.monotonic() - asked > 0.5 / self.rate or self._time(packet) > asked - self.demuxer.opened:
+                break
+            asked = time.monotonic()
+        return backlog
+
+    def _time(self, packet: av.Packet) -> float:
+        return self._decoder.time_of(packet.dts) if packet.dts is not None else 0.0
+
     def _lag(self, packet: av.Packet) -> float:
         if self._untimed or self._in_bursts or packet.dts is None:
             return 0.0
-        due = self._decoder.time_of(packet.dts)
+        due = self._time(packet)
         self._anchor = min(self._anchor + 1e-5, time.monotonic() - due)  # it creeps, as a camera's clock may be slow
         return time.monotonic() - due - self._anchor
 

@@ -85,7 +85,7 @@ def _survey(path: AnyPath) -> tuple[Event, Covers, int]:
         elif event["type"] == "cover":
             covers.append(event)
     if last is None:
-        raise StreamdetError(f"{path} has no `frame` events to draw; save events without --appearances")
+        raise StreamdetError(f"{path} has no `frame` events to draw")
     return start, Covers(covers), last
 
 

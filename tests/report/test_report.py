@@ -44,14 +44,6 @@ def test_screen_time_counts_only_the_frames_in_which_a_track_is_seen(tmp_path):
     assert contents.shots == [(0, 2), (2, 4)]
 
 
-def test_events_of_appearances_alone_are_enough(tmp_path):
-    enter = {"type": "enter", "frame": 5, "time": 0.2, "track": 7, "label": "face", "box": [1, 2, 30, 40]}
-    leave = {"type": "exit", "frame": 29, "time": 1.16, "track": 7, "first_time": 0.2}
-    contents = contents_of(save_events(tmp_path / "a.jsonl", "a.mp4", {}, frames=0, extra=[enter, leave], duration=9))
-    assert [(one.track, one.screen_time, one.best_box) for one in contents.entries] == [(7, 1, [1, 2, 30, 40])]
-    assert contents.end_time == 9
-
-
 def test_each_track_has_the_picture_of_its_best_frame(tmp_path):
     video = make_video(tmp_path / "a.mp4", 100, draw=brightening)
     result = report(save_events(tmp_path / "a.jsonl", video, TRACKS))
@@ -88,14 +80,21 @@ def browser():
         yield browser
 
 
+def click_timeline(browser, share):
+    """In the first lane of appearances."""
+    from selenium.webdriver import ActionChains
+
+    canvas = browser.find_element("css selector", "canvas")
+    across, down = round((share - 0.5) * canvas.size["width"]), 60 - canvas.size["height"] // 2
+    ActionChains(browser).move_to_element_with_offset(canvas, across, down).click().perform()
+
+
 def names(browser):
     return browser.execute_script('return [...document.querySelectorAll("#entries b")].map((b) => b.textContent)')
 
 
 @pytest.mark.parametrize(("name", "offset"), [("a #1 é%.mp4", 0), ("late.mp4", 10), ("late.mkv", 10)])
 def test_a_click_on_a_track_a_shot_or_the_timeline_seeks_the_video(browser, tmp_path, name, offset):
-    from selenium.webdriver import ActionChains
-
     (tmp_path / "pages").mkdir()
     saved = save_events(tmp_path / "a.jsonl", make_video(tmp_path / name, 100, offset=offset), TRACKS, cuts=[45])
     browser.get(write_report(saved, tmp_path / "pages" / "a.html").as_uri())
@@ -104,9 +103,7 @@ def test_a_click_on_a_track_a_shot_or_the_timeline_seeks_the_video(browser, tmp_
     wait_for(browser, f"{SHOWN_NUMBER} == 15")
     browser.find_elements("css selector", "#shots button")[1].click()
     wait_for(browser, f"{SHOWN_NUMBER} == 45")
-    canvas = browser.find_element("css selector", "canvas")
-    width, height = canvas.size["width"], canvas.size["height"]
-    ActionChains(browser).move_to_element_with_offset(canvas, round(0.305 * width), 60 - height // 2).click().perform()
+    click_timeline(browser, 0.805)
     wait_for(browser, f"{SHOWN_NUMBER} == 80")
     assert browser.find_element("css selector", ".chosen b").text == "person 3"
     assert browser.get_log("browser") == []
@@ -127,6 +124,18 @@ def test_tracks_can_be_sorted_and_filtered_and_a_moved_video_chosen(browser, tmp
     wait_for(browser, '!document.querySelector("#choose").hidden')
     browser.find_element("css selector", "#choose input").send_keys(str(moved))
     wait_for(browser, 'video.videoWidth == 96 && document.querySelector("#choose").hidden')
+
+
+def test_a_long_list_comes_in_pages_and_the_timeline_turns_to_the_right_one(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr("streamdet.report.page.PAGE", 2)
+    video = make_video(tmp_path / "a.mp4", 100)
+    browser.get(write_report(save_events(tmp_path / "a.jsonl", video, TRACKS)).as_uri())
+    assert names(browser) == ["face 1", "face 2"]
+    click_timeline(browser, 0.805)
+    assert names(browser) == ["person 3"]
+    wait_for(browser, "document.images[0].naturalWidth")
+    browser.find_element("css selector", "#entries-pages button").click()
+    assert names(browser) == ["face 1", "face 2"]
 
 
 def test_users_text_stays_text(browser, tmp_path):

@@ -60,13 +60,13 @@ def http_server(*answers):
             server.shutdown()
 
 
-def stream(*, then_silence=False, **options):
-    """An answer: a live transport stream."""
+def stream(*, format="mpegts", then_silence=False, **options):
+    """An answer: a live stream."""
 
     def answer(handler, stop):
         handler.send_response(200)
         handler.end_headers()
-        broadcast(handler.wfile, "mpegts", stop, **options)
+        broadcast(handler.wfile, format, stop, **options)
         if then_silence:
             stop.wait()
 

@@ -110,6 +110,16 @@ def test_silence_times_out_and_the_stream_comes_back_at_a_new_size_after_growing
     assert items[-1].index >= 20
 
 
+def test_what_piled_up_while_connecting_is_passed_over(monkeypatch):
+    decoded, feed = [], Decoder.feed
+    monkeypatch.setattr(Decoder, "feed", lambda self, packet: decoded.append(packet) or feed(self, packet))
+    with http_server(stream(format="flv", frames=70)) as url, open_source(url, reconnect=0) as source:
+        frames = list(source.frames())  # FFmpeg waits two seconds for an FLV's sound
+    assert all(frame.index == number_in(frame.luma()) for frame in frames)
+    assert (frames[-1].index, len(frames) + source.dropped) == (69, 70)
+    assert len(decoded) <= 40
+
+
 def test_a_server_that_never_answers_is_given_up_without_its_password():
     with http_server(silence) as url, pytest.raises(StreamdetError, match=r"nothing came for 0\.3 s") as refusal:
         open_source(url, timeout=0.3)
