@@ -13,9 +13,9 @@ from streamdet.tracks.zones import Zones
 class Outbox:
     """Writes tracks into frame events, gives them their ids, and fills gaps of up to `fill` seconds."""
 
-    def __init__(self, fill: float) -> None:
+    def __init__(self, fill: float, cautious: bool) -> None:
         self.zones: Zones | None = None
-        self._fill = fill
+        self._fill, self._cautious = fill, cautious
         self._held: deque[tuple[list[Event], Event]] = deque()  # each frame event, after the events that precede it
         self._after: list[Event] = []
         self._released = -1  # the number of the last frame that has left
@@ -53,7 +53,7 @@ class Outbox:
             elif frame["frame"] > appearance.last["frame"] + 1:
                 self._fill_gap(track.label, appearance, frame, row)
             frame["detections"].append(self._detection(appearance.id, track.label, row))
-            if doubted:
+            if doubted or (self._cautious and track.pending):  # only the latest look has been judged
                 frame["detections"][-1]["doubt"] = True
             appearance.last, appearance.row = frame, row
 

@@ -48,7 +48,7 @@ class Tracker:
         self._settings, self._thresholds, self._zones = settings, dict(thresholds), zones
         self._live, self._separate = live, separate
         self._cuts: CutFinder[_Step] = CutFinder(settings.flash, live=live)
-        self._outbox = Outbox(0.0 if live else settings.fill)
+        self._outbox = Outbox(0.0 if live else settings.fill, settings.cautious)
         self._tracks: dict[str, list[Track]] = {label: [] for label in thresholds}
         self._notes: list[Event] = []
         self._size: tuple[int, int] | None = None

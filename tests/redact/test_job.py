@@ -15,6 +15,7 @@ from streamdet.redact.job import Covering, redact
 from streamdet.settings import Settings
 from streamdet.source import open_source
 from tests.conftest import need_program
+from tests.source.servers import PASSWORD, http_server, stream
 from tests.tracks.scenes import head, heads_video, of_type
 
 FRAMES = 50
@@ -139,6 +140,22 @@ def test_a_pipe_is_covered_in_one_pass_and_back_in_time(tmp_path, out):
     program = [sys.executable, "-m", "streamdet", "redact", "-", "-o", out, "--style", "solid", "--workers", "0"]
     subprocess.run(program, input=source.read_bytes(), check=True)
     assert blacked(out, lambda frame: [(0, 100)])[10:] == [(True,)] * (FRAMES - 10)
+
+
+def test_a_live_stream_is_covered_back_in_time(out, tmp_path):
+    def draw(number, width, height):
+        return head(0) if number >= 15 else np.full((height, width, 3), 150, np.uint8)
+
+    stop, events = threading.Event(), tmp_path / "e.jsonl"
+    streamdet.Detector()  # so that the stream does not wait for the kernels
+    with http_server(stream(size=(96, 96), draw=draw)) as url:
+        settings = Settings(source=url, output=str(out), events=str(events), workers=0, reconnect=0)
+        for event in redact(settings, Covering(style="solid"), stop=stop):
+            if event["type"] == "frame" and event["time"] > 2.5:
+                stop.set()
+    with open_source(out) as written:
+        assert {bool(frame.luma()[24:72, 26:70].max() < 32) for frame in written.frames()} == {True}
+    assert PASSWORD not in events.read_text()
 
 
 @pytest.mark.parametrize("passes", [1, 2])

@@ -93,6 +93,14 @@ def test_a_stranger_who_takes_a_kept_persons_place_is_covered(gap):
     assert all(hides(patches, 100) for patches in planned[50 + gap :])
 
 
+def test_a_faint_stranger_seen_just_before_a_kept_person_returns_is_covered():
+    kept = [seen((100, 100, 0.9, 1))] * 30
+    later = [seen((210, 100, 0.2, 2))] * 20 + [seen((210, 100, 0.9, 1))] * 30
+    planned = tracked(kept + [seen()] * 10 + later, keep={1})
+    assert all(hides(patches, 210) for patches in planned[40:60])
+    assert not planned[-1]
+
+
 def test_a_stranger_who_dissolves_into_a_kept_persons_place_is_covered():
 
     first, second = texture(0).copy(), texture(1).copy()
