@@ -110,7 +110,7 @@ class IntersectionSVC(_Additive):
     "linear" or "constant". It can be changed after `fit`. `support_` lists each problem's support vectors.
     """
 
-    def __init__(self, *, C: float = 1.0, evaluation: str = "exact", steps: int = 30) -> None:
+    def __init__(self, *, C: float = 1.0, evaluation: str = "exact", steps: int = 100) -> None:
         self.C, self.evaluation, self.steps = C, evaluation, steps
 
     def _solve(self, X: np.ndarray, problems: list[np.ndarray]) -> Iterator[tuple[np.ndarray, float]]:

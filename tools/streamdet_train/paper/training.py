@@ -175,12 +175,13 @@ class Training:
     @cached_property
     def trials(self) -> list[Trial]:
         """See `search_psi`."""
+        limits = self.support_vectors
 
         def rates_of(counts: Sequence[int]) -> list[float]:
             return measure(self.cutter, self.graded_nodes(counts), self.held_out_patches)[0]
 
         def make() -> Arrays:
-            trials = search_psi(self.cells, self.support_vectors, self.recipe.g_network, rates_of)
+            trials = search_psi(self.cells, limits, self.recipe.g_network, rates_of)
             return {"trials": np.frombuffer(msgspec.json.encode(trials), np.uint8)}
 
         arrays = stage(self.work, stage_name("psi", self._free_name, self.recipe.g_network), make)

@@ -16,7 +16,7 @@ from streamdet_train.reproduce.page import Page, timed
 from streamdet_train.reproduce.pedestrians import Crops, daimler_crops, inria_crops
 
 _KERNEL = "intersection kernel, LIBSVM"
-_PENALTIES = [0.01, 0.03, 0.1, 0.3, 1]
+_PENALTIES, _STEPS = [0.01, 0.03, 0.1, 0.3, 1], [3, 5, 10]
 _TUNING_EXAMPLES = 3000
 
 # The paper's accuracy and seconds on Daimler, then its training time on INRIA with HOG and with the pyramid.
@@ -31,6 +31,7 @@ _PUBLISHED = {
 
 class _Result(NamedTuple):
     model: Any
+    settings: str
     accuracy: float  # percent; the mean of both classes'
     seconds: float
 
@@ -40,10 +41,10 @@ def write_daimler(page: Page, test: Path) -> None:
     crops = [daimler_crops(test / "daimler_crops", part) for part in ("train_set", "test_set")]
     results = _compare(*(_examples(part, cell=4, levels=4) for part in crops))
     rows = [
-        [name, f"{result.model.C:g}", f"{result.accuracy:.1f} ({paper[0]})", f"{result.seconds:.3f} ({paper[1]})"]
+        [name, result.settings, f"{result.accuracy:.1f} ({paper[0]})", f"{result.seconds:.3f} ({paper[1]})"]
         for (name, result), paper in zip(results.items(), _PUBLISHED.values(), strict=True)
     ]
-    page.table("daimler", ["Method", "C", "Accuracy, %", "Training, seconds"], rows)
+    page.table("daimler", ["Method", "Chosen", "Accuracy, %", "Training, seconds"], rows)
 
 
 def write_inria(page: Page, data: Path, test: Path, work: Path, examples: int) -> None:
@@ -61,8 +62,10 @@ def write_inria(page: Page, data: Path, test: Path, work: Path, examples: int) -
                 results[_KERNEL].seconds / result.seconds,
             )
             size = f"{title}, {len(learned[0]):,} × {features.shape[1]:,}"
-            rows.append([size, name, f"{result.model.C:g}", f"{result.accuracy:.2f}", seconds, f"{gain:.0f}×"])
-    page.table("inria", ["Features", "Method", "C", "Accuracy, %", "Training, seconds", "Faster than the kernel"], rows)
+            rows.append([size, name, result.settings, f"{result.accuracy:.2f}", seconds, f"{gain:.0f}×"])
+    page.table(
+        "inria", ["Features", "Method", "Chosen", "Accuracy, %", "Training, seconds", "Faster than the kernel"], rows
+    )
     _evaluation(page, results[_KERNEL].model, learned[0], features, labels)
 
 
@@ -90,7 +93,7 @@ def _examples(crops: Crops, *, cell: int, levels: int) -> tuple[np.ndarray, np.n
 
 
 def _compare(training: tuple[np.ndarray, np.ndarray], testing: tuple[np.ndarray, np.ndarray]) -> dict[str, _Result]:
-    """Each method, with the C that does best in 3-fold cross-validation on a part of `training`."""
+    """Each method, with the settings that do best in 3-fold cross-validation on a part of `training`."""
     methods = [
         LinearSVC(loss="hinge", dual=True, tol=0.1, random_state=0),
         IntersectionSVC(),
@@ -100,7 +103,10 @@ def _compare(training: tuple[np.ndarray, np.ndarray], testing: tuple[np.ndarray,
     ]
     some, results = [array[:: -(-len(array) // _TUNING_EXAMPLES)] for array in training], {}
     for name, method in zip(_PUBLISHED, tqdm(methods, "methods", disable=None, leave=False), strict=True):
-        search = GridSearchCV(method, {"C": _PENALTIES}, scoring="balanced_accuracy", cv=3, refit=False).fit(*some)
+        grid = {"C": _PENALTIES, "steps": _STEPS} if isinstance(method, AdditiveSVC) else {"C": _PENALTIES}
+        search = GridSearchCV(method, grid, scoring="balanced_accuracy", cv=3, refit=False).fit(*some)
         model, seconds = timed(partial(method.set_params(**search.best_params_).fit, *training))
-        results[name] = _Result(model, 100 * balanced_accuracy_score(testing[1], model.predict(testing[0])), seconds)
+        settings = ", ".join(f"{key} {value:g}" for key, value in search.best_params_.items())
+        accuracy = balanced_accuracy_score(testing[1], model.predict(testing[0]))
+        results[name] = _Result(model, settings, 100 * accuracy, seconds)
     return results

@@ -38,14 +38,14 @@ def write(page: Page, training: Training) -> None:
             ["Kernel evaluations a block, measured", f"{cost:.1f}", "3.196"],
         ],
     )
-    figure = new_figure()
+    figure = new_figure(7)
     axes, levels = figure.subplots(), np.arange(1, len(rates) + 1)
     axes.plot(levels, rates, "o-", label="g-network, measured")
     axes.plot(levels, best.predicted, "o--", label="g-network, predicted")
     axes.plot(levels, free_rates, "s-", label="f-network, measured")
     axes.plot(range(1, 7), _PAPER.conditional_rates(_PAPER_COUNTS), "k:", label="the paper's prediction")
-    axes.set(xlabel="level", ylabel="share of arriving background that passes", ylim=(0, 1))
-    axes.legend()
+    axes.set(xlabel="level", ylabel="pass rate", ylim=(0, 1))
+    figure.legend(loc="outside right center")
     page.plot("pass-rates", "Predicted and measured pass rates at each level", figure)
 
 

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from streamdet.destination import check_outputs, write_bytes, writing
 from streamdet.errors import StreamdetError
+from streamdet_train.bench.timing import table
 
 T = TypeVar("T")
 
@@ -37,10 +38,9 @@ class Page:
         self.path = path
         self._text()
 
-    def table(self, name: str, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+    def table(self, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         """Set a block to a table."""
-        lines = [header, ["---"] * len(header), *rows]
-        self._set(name, "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines))
+        self._set(name, table(header, rows))
 
     def plot(self, name: str, description: str, figure: Figure) -> None:
         """Set a block to a plot, which is saved as SVG."""

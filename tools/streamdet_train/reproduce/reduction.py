@@ -29,7 +29,7 @@ def _starts(page: Page, training: Training) -> None:
             for steps in _STEPS
         )
         rows.append([count, *(correlation(vectors, gammas, *full) for vectors, gammas in reductions)])
-    results, figure = np.array(rows), new_figure()
+    results, figure = np.array(rows), new_figure(7)
     axes, curves = figure.subplots(), iter(results.T[1:])
     for start, colour in zip(_STARTS, ("C0", "C1"), strict=True):
         for steps, style in zip(_STEPS, ("o:", "o--", "o-"), strict=True):
@@ -38,7 +38,6 @@ def _starts(page: Page, training: Training) -> None:
     axes.set(xlabel=f"virtual vectors, % of the root's {len(root.vectors)}", ylabel="correlation", ylim=(0, 1))
     axes.xaxis.set_major_formatter("{x:g}")
     figure.legend(loc="outside right center")
-    figure.set_figwidth(7)
     page.plot("starts", "Correlation with the full SVM from a clustered and a random start", figure)
 
 

@@ -61,7 +61,7 @@ def write_costs(page: Page, training: Training, test: Path) -> None:
         cost, depth = np.concatenate(blocks[name]).T
         depths.append([name, *_shares(np.minimum(depth, 6) - 1, paper_depths)])
         costs.append([name, *_shares(np.log10(cost).astype(int).clip(0, 5), paper_costs), f"{cost.mean():,.0f}"])
-    page.table("depths", ["Deepest level", *range(1, 7)], depths)
+    page.table("depths", ["Deepest level", *"123456"], depths)
     bins = ["under 10", "10 to 10²", "10² to 10³", "10³ to 10⁴", "10⁴ to 10⁵", "more"]
     page.table("block-costs", ["Kernel evaluations", *bins, "Mean"], costs)
 
@@ -86,7 +86,7 @@ def write_curve(page: Page, training: Training, test: Path) -> None:
         for name, one in curves.items()
     ]
     paper = ["the paper's g-network", *(f"{recall:.1%}" for recall in _TABLE_5.values()), f"{_TABLE_5[312]:.1%} at 312"]
-    page.table("cmu-mit", ["Faces found at false alarms", *_TABLE_5, "τ = 0"], [*rows, paper])
+    page.table("cmu-mit", ["Faces found at false alarms", *map(str, _TABLE_5), "τ = 0"], [*rows, paper])
 
 
 def _networks(training: Training) -> dict[str, Model]:
