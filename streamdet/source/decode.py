@@ -16,6 +16,7 @@ from itertools import pairwise
 import av
 
 from streamdet.limits import MOST_PIXELS
+from streamdet.source import bitstream
 from streamdet.source.base import FALLBACK_RATE
 from streamdet.source.demux import Demuxer
 from streamdet.source.display import Display
@@ -97,16 +98,10 @@ class Decoder:
         return frames
 
     def is_shown(self, packet: av.Packet) -> bool:
-        """Whether the packet stands for a frame. An edit list hides some, and VP8 and VP9 have hidden references."""
-        if packet.is_discard:
-            return False
-        if self._codec not in ("vp8", "vp9"):
-            return True
-        content = memoryview(packet)
-        if self._codec == "vp8":
-            return bool(content[0] & 0x10)
-        flags = content[0] << (content[0] & 0x30 == 0x30)  # profile 3 has one more bit
-        return bool(flags & 0x0A) or content[-1] & 0xE0 == 0xC0  # shown, shown again, or bundled with one that is
+        return bitstream.is_shown(packet, self._codec)
+
+    def can_begin_at(self, packet: av.Packet) -> bool:
+        return bitstream.stands_alone(packet, self._context)
 
     def time_of(self, stamp: int) -> float:
         return (stamp - self._first_stamp) * self.tick + self._shift

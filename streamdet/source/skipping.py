@@ -31,7 +31,7 @@ def decode_sparingly(decoder: Decoder, packets: Iterable[av.Packet], window: Win
         wanted = {pts for pts in visible if times[pts] <= latest or window.takes(times[pts])}
         latest = max([latest, *times.values()])
         first = run[0]
-        if first.is_keyframe and first.pts is not None and all(pts >= first.pts for pts in wanted):
+        if first.pts is not None and decoder.can_begin_at(first) and all(pts >= first.pts for pts in wanted):
             yield from held.forget(first.pts)
         held.add(run)
         if wanted or len(times) < len(run) or held.size > _MOST_HELD_BYTES:

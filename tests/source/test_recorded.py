@@ -22,6 +22,8 @@ KINDS = {
     "h264.mkv": {"sounds": [("aac", 48000, "stereo")]},
     "late.mkv": {"offset": 10},
     "open_gop.ts": {"options": {"x264-params": "open-gop=1:b-adapt=0"}, "sounds": [("mp2", 48000, "stereo")]},
+    "gradual_refresh.mp4": {"options": {"intra-refresh": "1"}},
+    "gradual_refresh.ts": {"options": {"intra-refresh": "1"}},
     "h264.flv": {},
     "h264.avi": {},
     "raw.h264": {},

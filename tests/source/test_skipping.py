@@ -56,6 +56,13 @@ def test_sampling_decodes_only_what_each_sample_needs(tmp_path, decoded, name):
     assert len(decoded) <= 8 + 9 * 5  # the first few, then at most a keyframe, three references and the sample
 
 
+@pytest.mark.parametrize("name", ["a.mkv", "a.ts"])
+def test_decoding_begins_at_the_keyframe_of_an_open_group_too(tmp_path, decoded, name):
+    path = make_video(tmp_path / name, 300, size=(48, 16), options={"x264-params": "open-gop=1:b-adapt=0"})
+    assert read(path, start=11.95, threads=1)[0] == [(299, 11.96, 299)]
+    assert len(decoded) < 25
+
+
 def test_an_mp4_is_not_even_read_up_to_the_start(tmp_path, monkeypatch):
     path, packets, read_packets = make_video(tmp_path / "a.mp4", 1000, size=(48, 16)), [], demux.Demuxer.packets
     monkeypatch.setattr(demux.Demuxer, "packets", lambda self: (packets.append(p) or p for p in read_packets(self)))
