@@ -28,7 +28,7 @@ def command(clip: Path, frames: int, video: bool) -> None:
         with psutil.Popen(detect, stdout=subprocess.PIPE) as process:
             for line in process.stdout:
                 tracks += line.startswith(b'{"type":"enter"')
-                if line.startswith(b'{"type":"frame"') and (seen := seen + 1) % (frames // 10) == 0:
+                if line.startswith(b'{"type":"frame"') and (seen := seen + 1) % (frames // 10) == 0 and len(rows) < 10:
                     files = sum(each.num_fds() for each in (process, *process.children()))
                     rows.append((seen, tracks, f"{proportional_megabytes(process.pid):.1f}", files))
     if process.returncode:
