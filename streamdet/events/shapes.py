@@ -12,6 +12,7 @@ from streamdet.events.lines import SCHEMA_FILE
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Seconds = Annotated[float, Meta(ge=-1e9, le=1e9, description="Seconds from the source's first frame.")]
+Span = Annotated[float, Meta(ge=0, description="Seconds.")]
 Position = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Length = Annotated[float, Meta(gt=0, le=1e6)]
 Side = Annotated[int, Meta(gt=0, le=10**6)]
@@ -46,6 +47,14 @@ class Start(_Event):
     height: Side
     fps: Annotated[float, Meta(ge=0)] | None
     model: str
+    duration: Span | UnsetType | None = UNSET
+    every: Span | UnsetType | None = UNSET
+    start: Span | UnsetType | None = UNSET
+    end: Span | UnsetType | None = UNSET
+    live: bool | UnsetType = UNSET
+    still: bool | UnsetType = UNSET
+    command: str | UnsetType = UNSET
+    sha256: str | UnsetType = UNSET
 
 
 class Frame(_Event):
@@ -102,6 +111,8 @@ class End(_Event):
     frames: Count
     dropped: Count
     complete: bool
+    damaged: Count | UnsetType = UNSET
+    stopped: bool | UnsetType = UNSET
 
 
 class Cover(_Event, forbid_unknown_fields=True):

@@ -73,6 +73,12 @@ def test_what_is_not_a_run_of_this_schema_is_refused(read, content, cause):
         read(content)
 
 
+def test_the_search_settings_are_checked_too(read):
+    assert read(TEXT.replace('"fps"', '"every":"4","fps"'))[0]["every"] == 4
+    with pytest.raises(StreamdetError, match=r"line 1: .*every"):
+        read(TEXT.replace('"fps"', '"every":"often","fps"'))
+
+
 def test_unknown_types_pass_unless_strict(read):
     assert read(TEXT + '{"type":"Covr"}')[-1] == {"type": "Covr"}
     with pytest.raises(StreamdetError, match="nearest is 'cover'"):

@@ -161,7 +161,7 @@ def test_the_weak_threshold_is_an_eighth_of_the_odds():
 
 
 def test_a_cautious_tracker_doubts_a_changed_look_and_then_gives_a_new_id():
-    events = track([HERE] * 20 + [seen((100, 100, 0.9, 2))] * 60, settings={"cautious": True})
+    events = track([HERE] * 20 + [seen((100, 100, 0.9, 2))] * 60, settings={"cautious": True, "confirm": 0})
     found = [(one["track"], "doubt" in one) for event in of_type(events, "frame") for one in event["detections"]]
     assert found == [(1, False)] * 20 + [(1, True)] * 38 + [(2, False)] * 22
     assert of_type(events, "enter")[1]["follows"] == 1
