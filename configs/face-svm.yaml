@@ -21,12 +21,15 @@ tree:
   window: [16, 14]
   tilt: [-22, 22]
   view: [-0.55, 0.55]
-  levels: [[position], [position], [scale], [scale], []]
+  levels: [[position], [position], [scale], [scale]]
   choices:
-    - {kind: additive, size: 1}
     - {kind: additive, size: 3}
-  candidate_cost: 20000
-  loss: 0.012
-  objects: 80000
+    - {kind: gaussian, size: 10}
+    - {kind: gaussian, size: 32}
+  candidate_cost: 700
+  loss: 0.018
+  penalty: 0.5
+  objects: 100000
   background: 40000
+  bootstrap: 1
   support: 0.7

@@ -7,9 +7,9 @@ least_label: 40
 overlap: 0.4
 
 sets:
-  - {name: inria_train, objects: 1, background: 0.45, least_background: 90, hold_out: 0.1, validate: true}
-  - {name: streets, background: 0.2, hold_out: 0.1, validate: true}
-  - {name: backgrounds, background: 0.35, hold_out: 0.05, validate: true}
+  - {name: inria_train, objects: 1, background: 0.2, least_background: 200, hold_out: 0.1, validate: true}
+  - {name: streets, background: 0.25, hold_out: 0.1, validate: true}
+  - {name: backgrounds, background: 0.55, hold_out: 0.05, validate: true}
 
 augmentation: {tilt_spread: 2.5, stretch: 0.08, cut_share: 0.05, cover_share: 0.1, damage_share: 0.3}
 
@@ -22,11 +22,12 @@ tree:
     - {kind: additive, size: 1}
     - {kind: additive, size: 3}
   candidate_cost: 1000
-  loss: 0.01
+  loss: 0.02
   objects: 30000
   background: 30000
   penalty: 0.3
-  candidates: 250
+  bootstrap: 1
+  candidates: 600
   support: 0.7
 
 verifiers:
@@ -35,5 +36,5 @@ verifiers:
     jitter: 0.04
     layers: [[4, 2, 1, 16], [3, 2, 1, 32], [3, 1, 1, 32], [3, 2, 1, 48], [3, 2, 1, 64], [3, 2, 1, 96], [3, 2, 1, 96]]
     steps: 14000
-    mining_passes: 6
+    mining_passes: 4
     doubt: [-2.5, 4]

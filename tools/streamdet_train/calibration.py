@@ -14,7 +14,7 @@ from streamdet.engine.search import Search
 from streamdet.errors import StreamdetError
 from streamdet.rows import SCORE
 from streamdet_train.data.pictures import Picture
-from streamdet_train.scoring import curve
+from streamdet_train.scoring import curve, overlaps
 
 
 def with_header(model: Model, **changes: Any) -> Model:
@@ -42,6 +42,11 @@ def calibrate(model: Model, pictures: Sequence[Picture], false_alarms: float | N
     """
     search = Search(model)
     found = [search.verify(image, search.candidates(Pyramid(image))) for image in (p.grey() for p in pictures)]
+    # A picture that is not fully labelled says nothing of what lies clear of its labels.
+    for n, picture in enumerate(pictures):
+        if not picture.complete:
+            boxes = np.reshape([thing.box for thing in picture.things if thing.box], (-1, 4))
+            found[n] = found[n][overlaps(found[n], boxes).max(1, initial=0) > 0.25]
     results = curve(found, pictures)
     if not results.right.any():
         raise StreamdetError("the model finds none of the held-out objects; check the labels, or add examples")
@@ -53,7 +58,7 @@ def calibrate(model: Model, pictures: Sequence[Picture], false_alarms: float | N
     measure = results.precision * results.recall / np.maximum(results.precision + results.recall, 1e-9)
     best = int(measure.argmax())
     least = (results.scores[best] + scores[best + 1 if best + 1 < len(results.scores) else -1]) / 2
-    empty = [rows[:, SCORE] for rows, p in zip(found, pictures, strict=True) if not p.things and not p.ignore]
+    empty = [rows[:, SCORE] for rows, p in zip(found, pictures, strict=True) if p.complete and not (p.things or p.ignore)]
     alarms = np.sort(np.concatenate([*empty, []]))[::-1]
     if false_alarms and len(alarms) > (allowed := int(false_alarms * len(empty))):
         least = max(least, alarms[allowed] + 1e-6)

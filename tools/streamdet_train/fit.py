@@ -94,7 +94,7 @@ class Fit:
         """The features, learned if they are filters."""
         recipe = self.recipe.features
         if not isinstance(recipe, FiltersRecipe):
-            return Gradients(cell=recipe.cell, orientations=recipe.orientations, signed=recipe.signed)
+            return Gradients(cell=recipe.cell, orientations=recipe.orientations, signed=recipe.signed, soft=True)
 
         def learn() -> Arrays:
             from streamdet_train.nets.bank import learn_bank

@@ -42,11 +42,13 @@ def pick_recipe(pictures: list[Picture], *, source: Path, name: str, label: str,
     tree = TreeRecipe(
         window=(rows, columns),
         levels=levels,
-        choices=[NodeChoice("additive", 1), NodeChoice("additive", 3)],
-        candidate_cost=3000,
+        choices=[NodeChoice("additive", 1), NodeChoice("additive", 3), NodeChoice("gaussian", 24)],
+        candidate_cost=900,
+        penalty=0.5,
         loss=0.01,
         objects=max(int(24_000 * effort), 3000),
         background=max(int(20_000 * effort), 2000),
+        bootstrap=1,
         support=0.7,
     )
     fifth = float(np.quantile([lot(picture) for picture in with_objects], 0.2))

@@ -66,6 +66,7 @@ class TreeRecipe(_Part, frozen=True):
     loss: Share = 0.005  # the share of its objects that a node may lose
     objects: Count = 40_000  # examples drawn
     background: Count = 40_000  # blocks mined for each level
+    bootstrap: Annotated[int, msgspec.Meta(ge=0)] = 0  # times that the leaves learn again from their false alarms
     penalty: Size = 1.0  # the SVMs' C, for windows of unit variance in all
     tilt: Range = (-180, 180)
     view: Range = (-1, 1)

@@ -5,20 +5,24 @@ from typing import ClassVar, Self
 import numpy as np
 
 from streamdet.engine.checks import require, require_array
-from streamdet.engine.jit import kernel
+from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.pyramid import BLOCK, blocks_in
 from streamdet.engine.scratch import scratch
 
 
 class Gradients:
-    """See `Features`. `signed` tells a dark-to-light edge from a light-to-dark one, in twice the channels."""
+    """See `Features`.
+
+    `signed` tells a dark-to-light edge from a light-to-dark one, in twice the channels. `soft` lets each cell share
+    its gradients with its neighbours, so that a small shift changes less.
+    """
 
     kind: ClassVar[str] = "gradients"
     reduction: ClassVar[int] = 1
 
-    def __init__(self, *, cell: int, orientations: int, signed: bool) -> None:
+    def __init__(self, *, cell: int, orientations: int, signed: bool, soft: bool = False) -> None:
         require(cell in (2, 4, 8, 16) and 3 <= orientations <= 18, "gradient cells or orientations are out of range")
-        self.cell, self.orientations, self.signed = cell, orientations, signed
+        self.cell, self.orientations, self.signed, self.soft = cell, orientations, signed, soft
         self.channels = orientations * (2 if signed else 1)
         self.reach = 2 * cell
         angles = np.arange(orientations) * np.pi / orientations
@@ -29,17 +33,17 @@ class Gradients:
         sums = scratch("ping", rows, self.channels + 1, 4 * columns).view(np.float32)
         out = scratch("pong", rows + 2 * margin, columns + 2 * margin, self.channels)
         _sum_cells(image, self.cell, self._axes, sums)
-        _normalise(sums, np.float32(4 * self.cell**2), margin, out)
+        _normalise(sums, np.float32(4 * self.cell**2), np.float32(self.soft / 8), margin, out)
         return out
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"settings": np.array([self.cell, self.orientations, self.signed], np.int64)}
+        return {"settings": np.array([self.cell, self.orientations, self.signed, self.soft], np.int64)}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        require_array("settings", arrays["settings"], np.int64, 3)
-        cell, orientations, signed = arrays["settings"].tolist()
-        return cls(cell=cell, orientations=orientations, signed=bool(signed))
+        require_array("settings", arrays["settings"], np.int64, 4)
+        cell, orientations, signed, soft = arrays["settings"].tolist()
+        return cls(cell=cell, orientations=orientations, signed=bool(signed), soft=bool(soft))
 
 
 @kernel
@@ -84,42 +88,52 @@ def _sum_cells(image: np.ndarray, cell: int, axes: np.ndarray, sums: np.ndarray)
             _fold(rising, cell, sums[row, axis], total)
 
 
-@kernel
+@inner_kernel
 def _fold(line: np.ndarray, cell: int, out: np.ndarray, total: np.ndarray) -> None:
-    """out = the sums of each `cell` values of `line`, which is spoiled; total += out."""
+    """out = the sums of each `cell` values of `line`; total += out."""
     if cell == 4:  # a constant stride is what lets LLVM use vectors
         for x in range(len(out)):
             out[x] = (line[4 * x] + line[4 * x + 1]) + (line[4 * x + 2] + line[4 * x + 3])
     else:
         for x in range(len(out)):
-            out[x] = line[cell * x : cell * x + cell].sum()
+            out[x] = 0
+            for k in range(cell * x, cell * x + cell):
+                out[x] += line[k]
     for x in range(len(out)):
         total[x] += out[x]
 
 
 @kernel
-def _normalise(sums: np.ndarray, floor: float, margin: int, out: np.ndarray) -> None:
-    """Each sum over the mean total of the 3×3 cells around it (plus `floor`, the level of noise), square-rooted."""
+def _normalise(sums: np.ndarray, floor: float, shared: float, margin: int, out: np.ndarray) -> None:
+    """Each sum over the mean total of the 3×3 cells around it (plus `floor`, the level of noise), square-rooted.
+
+    A sum is first blurred: it takes the part `shared` from each side, across and down.
+    """
     rows, channels, columns = sums.shape[0], sums.shape[1] - 1, sums.shape[2]
-    stacked, gains = np.empty(columns + 2, np.float32), np.empty(columns, np.float32)
-    planes, inner = np.empty((channels, columns), np.uint8), stacked[1:]
+    stacked, line, gains = np.empty(columns + 2, np.float32), np.empty(columns, np.float32), np.empty(columns, np.float32)
+    planes = np.empty((channels, columns), np.uint8)
     out[:] = 0
     for row in range(rows):
-        above, here, below = (
-            sums[max(row - 1, 0), channels],
-            sums[row, channels],
-            sums[min(row + 1, rows - 1), channels],
-        )
+        _blur(sums, row, channels, np.float32(1 / 3), stacked, line)
         for x in range(columns):
-            inner[x] = above[x] + here[x] + below[x]
-        stacked[0], stacked[columns + 1] = stacked[1], stacked[columns]
-        for x in range(columns):
-            gains[x] = np.float32(110 * 110) / ((stacked[x] + stacked[x + 1] + stacked[x + 2]) / np.float32(9) + floor)
+            gains[x] = np.float32(110 * 110) / (line[x] + floor)
         for channel in range(channels):
-            values, plane = sums[row, channel], planes[channel]
+            _blur(sums, row, channel, shared, stacked, line)
             for x in range(columns):
-                plane[x] = np.int32(min(np.sqrt(values[x] * gains[x]), np.float32(127)))
+                planes[channel, x] = np.int32(min(np.sqrt(line[x] * gains[x]), np.float32(127)))
         target = out[row + margin, margin:]
         for x in range(columns):
             for channel in range(channels):
                 target[x, channel] = planes[channel, x]
+
+
+@inner_kernel
+def _blur(sums: np.ndarray, row: int, channel: int, side: float, stacked: np.ndarray, out: np.ndarray) -> None:
+    """One row of one channel, filtered both ways by (side, 1 - 2 side, side). Edges repeat."""
+    above, here, below = sums[max(row - 1, 0), channel], sums[row, channel], sums[min(row + 1, len(sums) - 1), channel]
+    inner, middle = stacked[1:], np.float32(1 - 2 * side)
+    for x in range(len(out)):
+        inner[x] = (above[x] + below[x]) * side + here[x] * middle
+    stacked[0], stacked[len(out) + 1] = stacked[1], stacked[len(out)]
+    for x in range(len(out)):
+        out[x] = (stacked[x] + stacked[x + 2]) * side + stacked[x + 1] * middle

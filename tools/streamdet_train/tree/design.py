@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 
 _HELD = 5  # one example in this many sets the threshold and measures the pass rate, and is not learned from
 _FEWEST = 5  # examples of each class, held and not, below which a node is not trained and says yes to all
+_HARD_SHARE = 0.04  # of the background that reaches the leaves counts as their worst
 _EXPECTED_PASS = 0.25  # what is assumed of the levels that are not built yet
 
 
@@ -120,11 +121,11 @@ class Design:
         best = int(np.argmin([trial["cost"] for trial in measured]))
         choice = recipe.choices[best]
         nodes = [
-            trials[best][0]
-            if c == leader
-            else self._trial(choice, self._examples(c, background, arrivals, rng), rng)[0]
+            trials[best][0] if c == leader else self._trial(choice, self._examples(c, background, arrivals, rng), rng)[0]
             for c in classifiers
         ]
+        if depth == self._poses.depth and recipe.bootstrap:
+            nodes = self._bootstrapped(above, nodes, choice, background, arrivals, rng)
         report = {
             "blocks_reaching": round(reached, 5),
             "kind": choice.kind,
@@ -132,9 +133,50 @@ class Design:
             "tried": measured,
         }
         log.info(
-            "  %.2f%% of background reaches it; its nodes are %s, of size %d", 100 * reached, choice.kind, choice.size
+            "  %.2f%% of blocks reach it; its nodes are %s, of size %d", 100 * reached, choice.kind, choice.size
         )
         return {**pack(nodes)._asdict(), "report": np.array(json.dumps(report))}
+
+    def _bootstrapped(
+        self,
+        above: list[Node],
+        leaves: list[Node],
+        choice: NodeChoice,
+        background: np.ndarray,
+        arrivals: tuple[list, list],
+        rng: np.random.Generator,
+    ) -> list[Node]:
+        """The leaves trained again with their own worst false alarms, which are too rare to be in `background`."""
+        classifiers = self._poses.classifiers_at(self._poses.depth)
+        examples = [self._examples(c, background, arrivals, rng) for c in classifiers]
+        wanted = self.recipe.background // 4
+        for _ in range(self.recipe.bootstrap):
+            nodes = above + leaves
+            least = float(np.quantile(np.maximum(self._best_leaves(background, nodes)[1], -99), 1 - _HARD_SHARE))
+            tree = self._poses.assemble(nodes, self._pose)
+            hard, _ = mine_background(self.sampler, self._cutter, tree, self.least_height, wanted, rng, least)
+            walked = self._cutter.walk(hard, nodes)
+            for n, classifier in enumerate(classifiers):
+                windows = np.concatenate(
+                    [
+                        self._cutter.windows(hard, place, passed[scores >= least])
+                        for place, (passed, scores) in zip(self._poses.places, walked, strict=True)
+                        if place.classifier == classifier
+                    ]
+                )
+                windows = windows[rng.permutation(len(windows))[:wanted]]
+                examples[n] = examples[n]._replace(background=np.concatenate([examples[n].background, windows]))
+            leaves = [self._trial(choice, own, rng)[0] for own in examples]
+        return leaves
+
+    def _best_leaves(self, patches: np.ndarray, nodes: list[Node]) -> tuple[np.ndarray, np.ndarray]:
+        """For each patch, the place of its best leaf and that leaf's score; -1 and -∞ where none says yes."""
+        winner, best = np.full(len(patches), -1), np.full(len(patches), -np.inf)
+        for n, (passed, scores) in enumerate(self._cutter.walk(patches, nodes)):
+            if self._poses.places[n].depth == self._poses.depth:
+                better = scores > best[passed]
+                winner[passed[better]], best[passed[better]] = n, scores[better]
+        return winner, best
 
     def _examples(
         self, classifier: int, background: np.ndarray, arrivals: tuple[list, list], rng: np.random.Generator
@@ -187,13 +229,7 @@ class Design:
         objects = self._draw(
             replace(self._root, x=reach, y=reach, octave=(-0.3, 1.3)), np.random.default_rng(self.seed)
         )
-        places, best = self._poses.places, np.full(len(objects.poses), -np.inf)
-        winner = np.full(len(best), -1)
-        for n, (passed, scores) in enumerate(self._cutter.walk(objects.patches, nodes)):
-            if places[n].depth == self._poses.depth:
-                better = scores > best[passed]
-                winner[passed[better]], best[passed[better]] = n, scores[better]
-
+        places, (winner, best) = self._poses.places, self._best_leaves(objects.patches, nodes)
         size = self._cutter.windows(objects.patches[:1], places[0]).shape[1]
         weights, biases = np.zeros((len(nodes), 4, size)), np.zeros((len(nodes), 4))
         shapes = np.tile(np.r_[self.sampler.aspect, np.zeros(4)], (len(nodes), 1))

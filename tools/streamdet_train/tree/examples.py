@@ -52,7 +52,7 @@ def draw_objects(
 
 
 def mine_background(
-    sampler: Sampler, cutter: Patches, tree: Tree | None, least_height: float, count: int, rng: np.random.Generator
+    sampler: Sampler, cutter: Patches, tree: Tree | None, least_height: float, count: int, rng: np.random.Generator, least_score: float = -np.inf
 ) -> tuple[np.ndarray, float]:
     """Patches of about `count` background blocks that pass `tree`, and the share of all blocks that do."""
     features, found, blocks, passed = cutter.features, [], 0, 0
@@ -64,12 +64,12 @@ def mine_background(
             rows, columns = np.indices((-(-image.shape[0] // side), -(-image.shape[1] // side))).reshape(2, -1)
             blocks += len(rows)
             if tree:
-                hits, _ = tree.walk(cells, features.cell, np.ones((rows[-1] + 1, columns[-1] + 1), bool), -np.inf)
+                hits, _ = tree.walk(cells, features.cell, np.ones((rows[-1] + 1, columns[-1] + 1), bool), least_score)
                 columns, rows = ((hits[:, :2] + hits[:, 2:4] / 2) // BLOCK).astype(int).T
             clear = np.flatnonzero(_clear(sampler, picture, scale, rows, columns, least_height))
-            passed += len(clear)
-            # No picture may give more than a small part of the whole.
-            clear = rng.permutation(clear)[: max(min(count // 1500, len(clear)), len(clear) // 50, 2)]
+            passed += len(rows)
+            # A few from each of many pictures teach more than many from a few.
+            clear = rng.permutation(clear)[: max(count // 1500, len(clear) // 50, 2)]
             found.append(cutter.cut(cells, rows[clear], columns[clear]))
             have += len(clear)
             progress.update(len(clear))

@@ -1,0 +1,69 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from llvmlite import binding, ir
+
+from scripts.make_sample import portraits
+from streamdet import Detector
+from streamdet.engine.forms import FORM, FORMS, I8, I32, available_forms
+from tests.conftest import ROOT
+
+OTHERS = [name for name in available_forms() if name != FORM.name]
+DETECT = "import sys, numpy, streamdet; print(streamdet.Detector(threshold=0).detect(numpy.load(sys.argv[1])))"
+
+
+def python_in(form, *arguments):
+    environment = os.environ | {"STREAMDET_VECTOR": form}
+    return subprocess.run([sys.executable, *arguments], env=environment, cwd=ROOT, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("form", OTHERS)
+def test_every_other_form_equals_numpy(form):
+    result = python_in(form, "-m", "pytest", "-q", "tests/engine/test_vector.py")
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("form", OTHERS)
+def test_every_other_form_detects_the_same_to_the_last_bit(form, tmp_path):
+    image = portraits()[0]
+    np.save(tmp_path / "image.npy", image)
+    expected = Detector(threshold=0).detect(image)
+    assert expected
+    assert python_in(form, "-c", DETECT, tmp_path / "image.npy").stdout.strip() == str(expected)
+
+
+def test_a_form_that_the_processor_lacks_is_refused_by_name():
+    assert "STREAMDET_VECTOR is 'mmx'" in python_in("mmx", "-c", "import streamdet.engine.forms").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "triple", "features", "instruction"),
+    [
+        ("vnni", "x86_64-linux-gnu", "+avx512vnni,+avx512bw", "vpdpbusd"),
+        ("avx2", "x86_64-linux-gnu", "+avx2", "vpmaddubsw"),
+        ("dotprod", "aarch64-linux-gnu", "+dotprod", "sdot"),
+        ("portable", "aarch64-linux-gnu", "", "mla"),
+    ],
+)
+def test_each_form_cross_compiles_to_its_instruction(name, triple, features, instruction):
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    if not _has_target(triple):
+        pytest.skip(f"this LLVM cannot compile for {triple}")
+    form = next(form for form in FORMS if form.name == name)
+    sums, values = ir.VectorType(I32, form.lanes), ir.VectorType(I8, 4 * form.lanes)
+    function = ir.Function(ir.Module(), ir.FunctionType(sums, [sums, values, values]), "multiply_add")
+    builder = ir.IRBuilder(function.append_basic_block())
+    builder.ret(form.multiply_add(builder, *function.args))
+    machine = binding.Target.from_triple(triple).create_target_machine(features=features)
+    assert instruction in machine.emit_assembly(binding.parse_assembly(str(function.module)))
+
+
+def _has_target(triple):
+    try:
+        return bool(binding.Target.from_triple(triple))
+    except RuntimeError:
+        return False

@@ -1,0 +1,114 @@
+"""The other kernels against their NumPy twins."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streamdet.engine.contrast import standardise
+from streamdet.engine.features.gradients import Gradients
+from streamdet.engine.merge import merge
+from streamdet.engine.pyramid import Pyramid
+from streamdet.engine.scratch import scratch
+from streamdet.engine.verifier import Verifier, sample_crop
+from streamdet_train.scoring import overlaps
+from streamdet_train.tree.nodes import additive_node, gaussian_node, readout
+from streamdet_train.tree.poses import Cell, PoseTree
+from tests.engine import twins
+
+SEEDS = st.integers(0, 2**32 - 1)
+
+
+@given(SEEDS, st.integers(1, 60), st.integers(3, 60), st.sampled_from([2, 4, 8]), st.integers(3, 9), st.booleans())
+def test_gradients(seed, height, width, cell, orientations, signed):
+    image = np.random.default_rng(seed).integers(0, 256, (height, width), np.uint8)
+    cells = Gradients(cell=cell, orientations=orientations, signed=signed, soft=seed % 2).compute(image, 1)
+    expected = np.pad(twins.gradients(image, cell, orientations, signed, seed % 2), [(1, 1), (1, 1), (0, 0)])
+    assert np.abs(cells - expected).max() <= 1
+
+
+@given(SEEDS, st.floats(-50, 150), st.floats(-50, 100), st.floats(0.1, 9), st.sampled_from([1, -1]))
+def test_crops_anywhere_in_or_beyond_the_picture(seed, x, y, step, sign):
+    luma, crop = np.random.default_rng(seed).integers(0, 256, (50, 100), np.uint8), np.empty((24, 16), np.uint8)
+    sample_crop(luma, x, y, sign * step, step, crop)
+    assert np.abs(crop - twins.crop(luma, x, y, sign * step, step, crop.shape)).max() <= 3
+
+
+@given(SEEDS, st.integers(1, 255))
+def test_standardising(seed, top):
+    crop = np.random.default_rng(seed).integers(0, top, (20, 15), np.uint8)
+    out = np.empty_like(crop)
+    standardise(crop, out, 0)
+    assert np.abs(out - twins.standardise(crop)).max() <= 1
+
+
+@given(SEEDS, st.integers(0, 20))
+def test_a_verifier_scores_each_crop_as_if_alone(seed, count):
+    rng = np.random.default_rng(seed)
+    network = twins.random_network([(4, 2, 1, 16), (3, 2, 1, 48), (4, 1, 0, 32)], rng)
+    head = readout(rng.normal(size=(9, 32)) / 3000, np.zeros(9))
+    luma, rows = rng.integers(0, 256, (80, 80), np.uint8), rng.uniform(10, 40, (count, 9))
+    for row, seen in zip(rows, Verifier((16, 16), 10.0, network, head).look(luma, rows), strict=True):
+        crop, centre = np.empty((16, 16), np.uint8), row[:2] + row[2:4] / 2
+        sample_crop(luma, *centre, row[3] / 10, row[3] / 10, crop)
+        standardise(crop, crop, 0)
+        answer = head.weights[:, :32] @ twins.network(network, crop).ravel() * head.scales[:, 0]
+        size = row[3] * np.exp(answer[3:5])
+        box = np.r_[centre + answer[1:3] * row[3] - size / 2, size]
+        assert seen == pytest.approx(np.r_[box, answer[0], np.tile(centre, 2) + answer[5:] * row[3]])
+
+
+@given(SEEDS, st.sampled_from(["best", "mean"]))
+def test_the_walk_reports_only_complete_chains(seed, rule):
+    rng = np.random.default_rng(seed)
+    poses = PoseTree(Cell(), [["position"], ["scale"]], window=(5, 3), cell=4)
+    some = rng.integers(0, 128, (50, 45), np.uint8)
+    kinds = [
+        lambda: additive_node(rng.normal(size=(2, 45)), 60, 0),
+        lambda: gaussian_node(some[:3], rng.normal(size=3), 1e-5, 0),
+    ]
+    nodes = [kinds[rng.integers(2)]().conserving(some, 0.4) for _ in range(4)]
+    tree = poses.assemble(nodes, lambda place: np.r_[place.cell.middle[:2], 20, 30 + place.classifier, 1, 2, 3, 4], merge=rule)
+    margin, active = tree.margin(4), rng.random((3, 4)) < 0.8
+    cells = scratch("test", 12 + 2 * margin, 16 + 2 * margin, 3)
+    cells[:] = rng.integers(0, 128, cells.shape)
+
+    expected = []
+    for y, x in np.argwhere(active):
+        if found := twins.leaves(tree, cells, margin + 4 * y, margin + 4 * x):
+            if rule == "best":
+                leaf, score = max(found, key=lambda pair: pair[1])
+                pose = tree.poses[leaf]
+            else:
+                pose = np.mean([tree.poses[leaf] for leaf, _ in found], 0)
+                score = sum(value - nodes[tree.nodes[leaf, 0]].threshold for leaf, value in found)
+            expected.append([*(pose[:2] + [16 * x, 16 * y] - pose[2:4] / 2), *pose[2:4], score])
+    rows, work = tree.walk(cells, 4, active, -np.inf)
+    assert rows[:, :5] == pytest.approx(np.reshape(expected, (-1, 5)))
+    assert np.array_equal(work[..., 0] > 0, active)
+
+
+@given(SEEDS, st.integers(0, 80))
+def test_merging_keeps_what_greedy_suppression_keeps(seed, count):
+    rng = np.random.default_rng(seed)
+    rows = np.c_[rng.uniform(0, 100, (count, 2)), rng.uniform(20, 50, (count, 2)), rng.normal(size=(count, 5))]
+    kept = []
+    for row in rows[np.argsort(-rows[:, 4])]:
+        if not kept or overlaps(row[None], np.array(kept)).max() <= 0.5:
+            kept.append(row)
+    assert merge(rows, 0.5, 0.0)[:, 4].tolist() == [row[4] for row in kept]
+
+
+def test_merging_averages_a_group_and_absorbs_a_part():
+    rows = np.zeros((3, 9))
+    rows[:, :5] = [[0, 0, 40, 40, 1], [4, 0, 40, 40, 1], [10, 10, 20, 20, 0]]
+    assert merge(rows, 0.3, 1.0)[:, :5].tolist() == [[2, 0, 40, 40, 1 + np.log(2)]]
+
+
+@pytest.mark.parametrize("scale", [2, 1, 0.7, 0.5, 0.3, 0.125])
+def test_a_level_keeps_points_in_place(scale):
+    luma = np.zeros((301, 403), np.uint8)
+    luma[192:256, 288:352] = 200
+    level = Pyramid(luma).level(scale).astype(float)
+    centre = [(np.indices(level.shape)[axis] + 0.5).ravel() @ level.ravel() / level.sum() for axis in (0, 1)]
+    assert centre == pytest.approx([224 * scale, 320 * scale], abs=0.25)

@@ -1,0 +1,52 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from scripts.make_sample import picture, portraits
+from streamdet.engine.model import load_model
+from streamdet.engine.pyramid import Pyramid, blocks_in
+from streamdet.engine.search import Search
+
+
+@pytest.fixture(scope="module")
+def luma():
+    return np.pad(picture(3, portraits())[..., 1], [(200, 200), (0, 0)])
+
+
+def grid(luma, dtype):
+    return np.zeros([blocks_in(side) for side in luma.shape], dtype)
+
+
+@pytest.mark.parametrize("model", ["face", "face-svm"])
+def test_searching_changed_blocks_finds_there_what_a_full_search_does(luma, model):
+    search, changed = Search(load_model(model)), grid(luma, bool)
+    assert len(search.find(Pyramid(luma), 0.5, changed=changed)) == 0
+    left = min(search.find(Pyramid(luma), 0.5), key=lambda row: row[0])
+    x, y, width, height = (left[:4] // 16).astype(int)
+    changed[y : y + height + 2, x : x + width + 2] = True
+    assert search.find(Pyramid(luma), 0.5, changed=changed)[0] == pytest.approx(left)
+
+
+def test_following_finds_faces_that_have_moved(luma):
+    search = Search(load_model("face"))
+    before = search.find(Pyramid(luma), 0.5)
+    after = search.follow(np.roll(luma, 8, axis=1), before, 0.5)
+    assert len(before) == 2
+    assert np.sort(after[:, 0]) == pytest.approx(np.sort(before[:, 0]) + 8, abs=4)
+    assert len(search.follow(np.zeros_like(luma), before, 0.5)) == 0
+
+
+def test_the_tree_works_hardest_at_faces(luma):
+    search, work = Search(load_model("face")), grid(luma, np.float32)
+    x, y, width, height = search.find(Pyramid(luma), 0.5, work=work)[0, :4]
+    assert work[int(y + height / 2) // 16, int(x + width / 2) // 16] > work[2, 2] > 0
+
+
+def test_an_unwritable_cache_is_done_without(tmp_path):
+    (tmp_path / "file").touch()
+    script = "from streamdet.engine import jit; print(jit.CACHE_FOLDER, jit.kernel(lambda x: x + 1)(1))"
+    environment = os.environ | {"STREAMDET_CACHE": str(tmp_path / "file" / "cache")}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "None 2\n"
