@@ -31,7 +31,8 @@ def ball(count, seed):
 
 
 @parametrize_with_checks([*CLASSIFIERS, AdditiveEncoder(), AdditiveEncoder(encoding="phi1", sparse=True)])
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # one check is skipped without it
     check(estimator)
 
 
