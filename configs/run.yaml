@@ -11,6 +11,7 @@ model: face
 # min_size: 32
 # threshold: {face: 0.5}
 full_scan: false
+thorough: false
 # workers: 2
 
 # tracks:

@@ -35,7 +35,7 @@ def picture(seconds: float, cards: list[np.ndarray]) -> np.ndarray:
     for card, (x, y, side, tilt) in zip(cards, places, strict=True):
         middle = len(card) / 2
         matrix = cv2.getRotationMatrix2D((middle, middle), tilt, side / len(card))
-        matrix[:, 2] += (x - middle, y - middle)
+        matrix = matrix + np.array([[0, 0, x - middle], [0, 0, y - middle]])
         cv2.warpAffine(card, matrix, (WIDTH, HEIGHT), canvas, borderMode=cv2.BORDER_TRANSPARENT)
     return canvas
 

@@ -1,6 +1,6 @@
 """Make the tutorial's data: pictures of a made-up road sign with YOLO labels, and a video of one passing.
 
-    python scripts/make_signs.py FOLDER [PICTURES]
+python scripts/make_signs.py FOLDER [PICTURES]
 """
 
 import sys

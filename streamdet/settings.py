@@ -39,6 +39,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     min_size: _Pixels | dict[str, _Pixels] | None = None  # for every model, or by label
     threshold: _Chance | dict[str, _Chance] | None = None
     full_scan: bool = False
+    thorough: bool = False  # see Search
     workers: Annotated[int, msgspec.Meta(ge=0, le=MOST_WORKERS)] | None = None  # with 0, this process searches
     tracks: TrackSettings = msgspec.field(default_factory=TrackSettings)
     zones: tuple[Zone, ...] = ()

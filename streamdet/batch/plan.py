@@ -29,7 +29,7 @@ VIDEO_SUFFIXES = frozenset(
 )
 """What counts as a video in a folder. A file that is named outright is tried whatever its name."""
 
-_APPLY = ("start", "end", "every", "min_size", "threshold", "full_scan", "tracks", "zones", "appearances")
+_APPLY = ("start", "end", "every", "min_size", "threshold", "full_scan", "thorough", "tracks", "zones", "appearances")
 _LONGEST_STEM = 160  # bytes
 
 

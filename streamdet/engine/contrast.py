@@ -44,7 +44,7 @@ def standardise(crop: np.ndarray, out: np.ndarray, margin: int) -> None:
         row = crop[y, left : width - left]
         for x in range(len(row)):
             total += row[x]
-            squares += np.int32(row[x]) * np.int32(row[x])
+            squares += int(row[x]) * int(row[x])
     count = (height - 2 * top) * (width - 2 * left)
     mean = total / count
     gain = np.float32(20 / np.sqrt(squares / count - mean * mean + 9))  # the 9 keeps flat noise from being blown up

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from llvmlite import binding, ir
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 
 from streamdet.errors import StreamdetError
 
@@ -72,14 +72,11 @@ FORMS = (
 
 
 def available_forms() -> dict[str, Form]:
-    """The forms that this processor can run, fastest first."""
-    try:
-        features = dict(binding.get_host_cpu_features())
-    except RuntimeError:  # LLVM cannot list them on every system
-        features = {}
-    if binding.get_host_cpu_name().startswith("apple-"):  # macOS lists none, and every Apple processor has it
-        features["dotprod"] = True
-    return {form.name: form for form in FORMS if all(features.get(need) for need in form.needs)}
+    """The forms that run on the processor which numba compiles for, fastest first. LLVM aborts on any other."""
+    features = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+    if (config.CPU_NAME or binding.get_host_cpu_name()).startswith("apple-"):  # macOS lists none, but all have it
+        features.append("+dotprod")
+    return {form.name: form for form in FORMS if all(f"+{need}" in features for need in form.needs)}
 
 
 def _chosen_form() -> Form:

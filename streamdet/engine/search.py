@@ -17,16 +17,19 @@ from streamdet.rows import COLUMNS, EYES, HEIGHT, SCORE, WIDTH, X
 log = logging.getLogger(__name__)
 
 _ALIKE = 0.5  # the IoU above which two candidates are not both worth a verifier's time
+_SLACK = 1.5  # log-odds
+_SMALL = 3.0  # times the height that a verifier sees; above that, its better box and eyes would be missed
 _LEAST_SIDE = 0.6  # a level is searched while its shorter side is this share of the least object's height
 
 
 class Search:
     """A model and the least size to look for. It keeps nothing between pictures, and threads may share it.
 
+    `thorough` lets more candidates through to the verifiers, which is slower and finds a few more faint objects.
     Results are rows (see streamdet.rows), best first, in pixels of the picture.
     """
 
-    def __init__(self, model: Model, *, min_size: float | None = None) -> None:
+    def __init__(self, model: Model, *, min_size: float | None = None, thorough: bool = False) -> None:
         self.model = model
         self.min_size = model.header.min_size if min_size is None else min_size
         least = math.ceil(model.header.least_height / 2)
@@ -34,8 +37,10 @@ class Search:
             raise StreamdetError(
                 f"min_size is {self.min_size}, but the model {model.header.name} needs {least} or more"
             )
+        self._slack = _SLACK if thorough and model.verifiers else 0.0
         self._margin = model.tree.margin(model.features.cell)
-        self._context = blocks_in(self._margin * model.features.cell + model.features.reach)
+        # A part of a level is searched with this many blocks around it. Pixels beyond them count for very little.
+        self._context = blocks_in(self._margin * model.features.cell + model.features.reach // 4)
 
     @property
     def can_follow(self) -> bool:
@@ -91,7 +96,9 @@ class Search:
             for top, bottom, left, right in areas:
                 part = np.ascontiguousarray(image[top * side : bottom * side, left * side : right * side])
                 blocks = np.ascontiguousarray(active[top:bottom, left:right])
-                rows, cost = tree.walk(features.compute(part, self._margin), features.cell, blocks, header.least_score)
+                rows, cost = tree.walk(
+                    features.compute(part, self._margin), features.cell, blocks, header.least_score, self._slack
+                )
                 found.append(_to_picture(rows, left * BLOCK, top * BLOCK, scale))
                 if work is not None:
                     _add_work(work, cost[..., 0], left, top, scale)
@@ -101,15 +108,16 @@ class Search:
         """Pass candidates through each verifier in turn. Scores are the last one's, not yet calibrated."""
         header = self.model.header
         for stage, verifier in zip(header.stages, self.model.verifiers, strict=True):
-            seen = verifier.look(luma, rows)
-            carried = stage.carry * rows[:, SCORE] if stage.carry else np.zeros(len(rows))
-            if stage.doubt[0] < stage.doubt[1]:
-                scores = seen[:, SCORE] + carried
-                doubtful = np.flatnonzero((scores > stage.doubt[0]) & (scores < stage.doubt[1]))
-                seen[doubtful] = (seen[doubtful] + verifier.look(luma, seen[doubtful], mirrored=True)) / 2
-            seen[:, SCORE] += carried
-            last = stage is header.stages[-1]
-            rows = merge(seen[seen[:, SCORE] >= stage.least_score], header.overlap if last else _ALIKE, 0.0)
+            rules = (
+                stage.sure,
+                _SMALL * verifier.object_height,
+                stage.carry,
+                *stage.doubt,
+                stage.least_score - self._slack,
+            )
+            rows = merge(
+                verifier.judge(luma, rows, rules), header.overlap if stage is header.stages[-1] else _ALIKE, 0.0
+            )
         return rows
 
     def _finish(self, rows: np.ndarray, threshold: float) -> np.ndarray:
@@ -143,12 +151,21 @@ def _active_blocks(changed: np.ndarray, scale: float, grid: tuple[int, int]) -> 
 
 
 def _areas(active: np.ndarray, context: int) -> Iterator[tuple[int, int, int, int]]:
-    """Bands of blocks (top, bottom, left, right) that hold the active ones, with `context` blocks all round."""
-    lines = np.flatnonzero(active.any(1))
-    for band in np.split(lines, np.flatnonzero(np.diff(lines) > 2 * context) + 1) if len(lines) else ():
-        columns = np.flatnonzero(active[band[0] : band[-1] + 1].any(0))
-        top, left = max(int(band[0]) - context, 0), max(int(columns[0]) - context, 0)
-        yield top, int(band[-1]) + context + 1, left, int(columns[-1]) + context + 1
+    """Rectangles of blocks (top, bottom, left, right) that hold the active ones, with `context` blocks all round."""
+    for top, bottom in _spans(np.any(active, axis=1), context):
+        for left, right in _spans(np.any(active[top:bottom], axis=0), context):
+            yield top, bottom, left, right
+
+
+def _spans(active: np.ndarray, context: int) -> list[list[int]]:
+    """Ranges that do not overlap, and hold the true entries with `context` more on each side."""
+    spans: list[list[int]] = []
+    for place in np.flatnonzero(active).tolist():
+        if spans and place - context <= spans[-1][1]:
+            spans[-1][1] = place + context + 1
+        else:
+            spans.append([max(place - context, 0), place + context + 1])
+    return spans
 
 
 def _add_work(work: np.ndarray, cost: np.ndarray, left: int, top: int, scale: float) -> None:

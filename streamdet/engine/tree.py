@@ -63,15 +63,16 @@ class Tree:
         return max(before, beyond - BLOCK // cell, 0)
 
     def walk(
-        self, cells: np.ndarray, cell: int, active: np.ndarray, least_score: float
+        self, cells: np.ndarray, cell: int, active: np.ndarray, least_score: float, slack: float = 0.0
     ) -> tuple[np.ndarray, np.ndarray]:
         """Search the `active` blocks, bool (rows, columns), of a feature map with at least this tree's margin.
 
+        `slack` lowers `least_score` and every node's threshold.
         Returns the candidates as rows, in pixels of the level, and int32 (rows, columns, 2): for each block the dot
         products taken and the deepest level tested.
         """
         shape = (*self.window, BLOCK // cell, (len(cells) - len(active) * BLOCK // cell) // 2)
-        return _walk(cells, active, shape, least_score, self.merge == "mean", *self._arrays)
+        return _walk(cells, active, shape, least_score - slack, slack, self.merge == "mean", *self._arrays)
 
     @cached_property
     def _extent(self) -> tuple[int, int]:
@@ -103,6 +104,7 @@ def _walk(
     active: np.ndarray,
     shape: tuple[int, int, int, int],
     least_score: float,
+    slack: float,
     mean: bool,
     nodes: np.ndarray,
     poses: np.ndarray,
@@ -130,7 +132,7 @@ def _walk(
                     gathered = node
                 value = score(window, classifier, table, numbers, vectors, terms)
                 cost, depth = cost + table[classifier, COUNT], max(depth, nodes[node, DEPTH])
-                if value < numbers[classifier, THRESHOLD]:
+                if value < numbers[classifier, THRESHOLD] - slack:
                     node = nodes[node, AFTER]
                     continue
                 if nodes[node, AFTER] == node + 1:

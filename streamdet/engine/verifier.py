@@ -40,10 +40,13 @@ class Verifier:
         require(min(map(min, shapes)) > 0 and shapes[-1][:2] == (1, 1), "a verifier's layers do not suit its crop")
         self.readout.check(OUTPUTS, shapes[-1][2])
 
-    def look(self, luma: np.ndarray, rows: np.ndarray, *, mirrored: bool = False) -> np.ndarray:
-        """New rows for `rows`, with this network's log-odds, boxes and eyes."""
+    def judge(self, luma: np.ndarray, rows: np.ndarray, rules: tuple[float, ...]) -> np.ndarray:
+        """New rows for those of `rows` that pass, with this network's log-odds, boxes and eyes. See catalogue.Stage.
+
+        rules: sure, the height under which a candidate is small, carry, the two ends of doubt, least_score.
+        """
         buffers = scratch("ping", self._room), scratch("pong", self._room)
-        return _look(luma, rows, *self.crop, self.object_height, mirrored, *buffers, *self.network, *self.readout)
+        return _judge(luma, rows, rules, (*self.crop, self.object_height), (*buffers, *self.network, *self.readout))
 
     @cached_property
     def _room(self) -> int:
@@ -86,40 +89,54 @@ def sample_crop(luma: np.ndarray, x: float, y: float, step_x: float, step_y: flo
 
 
 @kernel
-def _look(
-    luma: np.ndarray,
-    rows: np.ndarray,
-    height: int,
-    width: int,
-    object_height: float,
-    mirrored: bool,
-    source: np.ndarray,
-    spare: np.ndarray,
-    layers: np.ndarray,
-    weights: np.ndarray,
-    biases: np.ndarray,
-    shifts: np.ndarray,
-    readout_weights: np.ndarray,
-    readout_scales: np.ndarray,
-) -> np.ndarray:
-    padding, sign = layers[0, PADDING], -1.0 if mirrored else 1.0
-    crop, out, answer = np.empty((height, width), np.uint8), np.empty((len(rows), COLUMNS)), np.empty(OUTPUTS)
-    for first in range(0, len(rows), _BATCH):
-        batch = rows[first : first + _BATCH]
-        shape = (len(batch), height + 2 * padding, width + 2 * padding)
-        flat = source[: shape[0] * shape[1] * shape[2]]
-        flat[:] = GREY
+def _judge(luma: np.ndarray, rows: np.ndarray, rules: tuple, shape: tuple, arrays: tuple) -> np.ndarray:
+    sure, small, carry, least_doubted, most_doubted, least_score = rules
+    out, waiting, count = rows.copy(), np.empty(len(rows), np.int64), 0
+    for n in range(len(rows)):
+        if rows[n, SCORE] < sure or rows[n, HEIGHT] >= small:
+            waiting[count], count = n, count + 1
+    for looks in range(1, 3):
+        _look(luma, out, waiting[:count], looks, shape, arrays)
+        looked, count = count, 0
+        for n in waiting[:looked]:
+            if least_doubted < out[n, SCORE] + carry * rows[n, SCORE] < most_doubted:
+                waiting[count], count = n, count + 1
+    count = 0
+    for n in range(len(rows)):
+        out[n, SCORE] += carry * rows[n, SCORE]
+        if out[n, SCORE] >= least_score:
+            for column in range(COLUMNS):
+                out[count, column] = out[n, column]
+            count += 1
+    return out[:count]
+
+
+@kernel
+def _look(luma: np.ndarray, rows: np.ndarray, chosen: np.ndarray, looks: int, shape: tuple, arrays: tuple) -> None:
+    """Replace the `chosen` rows by what the network sees there. The second look is mirrored, and counts for half."""
+    height, width, object_height = shape
+    source, spare, layers, weights, biases, shifts, readout_weights, readout_scales = arrays
+    padding, sign = layers[0, PADDING], -1.0 if looks == 2 else 1.0
+    crop, seen, answer = np.empty((height, width), np.uint8), np.empty(COLUMNS), np.empty(OUTPUTS)
+    for first in range(0, len(chosen), _BATCH):
+        batch = chosen[first : first + _BATCH]
+        sides = (len(batch), height + 2 * padding, width + 2 * padding)
+        flat = source[: sides[0] * sides[1] * sides[2]]
+        for k in range(len(flat)):
+            flat[k] = GREY
         for n in range(len(batch)):
-            x, y = batch[n, X] + batch[n, WIDTH] / 2, batch[n, Y] + batch[n, HEIGHT] / 2
-            step = batch[n, HEIGHT] / object_height
-            sample_crop(luma, x, y, sign * step, step, crop)
-            standardise(crop, flat.reshape(shape)[n], padding)
+            row = rows[batch[n]]
+            step = row[HEIGHT] / object_height
+            sample_crop(luma, row[X] + row[WIDTH] / 2, row[Y] + row[HEIGHT] / 2, sign * step, step, crop)
+            standardise(crop, flat.reshape(sides)[n], padding)
         cells = run_network(layers, weights, biases, shifts, source, spare, len(batch), height, width, 0)
         for n in range(len(batch)):
+            row = rows[batch[n]]
             for k in range(OUTPUTS):
                 answer[k] = read_out(cells[n, 0, 0], readout_weights, readout_scales, k)
-            _decode(batch[n], answer, sign, out[first + n])
-    return out
+            _decode(row, answer, sign, seen)
+            for column in range(COLUMNS):
+                row[column] = (row[column] + seen[column]) / 2 if looks == 2 else seen[column]
 
 
 @inner_kernel

@@ -22,7 +22,9 @@ class Searcher:
 
     def __init__(self, settings: Settings, handle: Handle, trail: bytes | None) -> None:
         targets = targets_of(settings)
-        searches = [Search(load_model(target.model), min_size=target.min_size) for target in targets]
+        searches = [
+            Search(load_model(target.model), min_size=target.min_size, thorough=settings.thorough) for target in targets
+        ]
         self.memory, self._work_map = handle.map(), settings.work_map
         self._trail: Trail | None = pickle.loads(trail) if trail else None
         self._followers: dict[str, Follower] = {}

@@ -32,6 +32,7 @@ def thorough(settings: Settings) -> Settings:
         min_size=_by_label("min_size", settings.min_size, sizes),
         threshold=_by_label("threshold", settings.threshold, thresholds),
         full_scan=True,
+        thorough=True,
         every=None,
         zones=(),
         tracks=_TRACKS,

@@ -35,6 +35,11 @@ def test_every_other_form_detects_the_same_to_the_last_bit(form, tmp_path):
     assert python_in(form, "-c", DETECT, tmp_path / "image.npy").stdout.strip() == str(expected)
 
 
+def test_numba_set_to_a_generic_processor_gets_the_portable_form(monkeypatch):
+    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    assert python_in("", "-c", "from streamdet.engine.forms import FORM; print(FORM.name)").stdout == "portable\n"
+
+
 def test_a_form_that_the_processor_lacks_is_refused_by_name():
     assert "STREAMDET_VECTOR is 'mmx'" in python_in("mmx", "-c", "import streamdet.engine.forms").stderr
 

@@ -48,7 +48,9 @@ def test_a_verifier_scores_each_crop_as_if_alone(seed, count):
     network = twins.random_network([(4, 2, 1, 16), (3, 2, 1, 48), (4, 1, 0, 32)], rng)
     head = readout(rng.normal(size=(9, 32)) / 3000, np.zeros(9))
     luma, rows = rng.integers(0, 256, (80, 80), np.uint8), rng.uniform(10, 40, (count, 9))
-    for row, seen in zip(rows, Verifier((16, 16), 10.0, network, head).look(luma, rows), strict=True):
+    for row, seen in zip(
+        rows, Verifier((16, 16), 10.0, network, head).judge(luma, rows, (1e9, 0.0, 0.0, 0.0, 0.0, -1e9)), strict=True
+    ):
         crop, centre = np.empty((16, 16), np.uint8), row[:2] + row[2:4] / 2
         sample_crop(luma, *centre, row[3] / 10, row[3] / 10, crop)
         standardise(crop, crop, 0)
@@ -68,7 +70,9 @@ def test_the_walk_reports_only_complete_chains(seed, rule):
         lambda: gaussian_node(some[:3], rng.normal(size=3), 1e-5, 0),
     ]
     nodes = [kinds[rng.integers(2)]().conserving(some, 0.4) for _ in range(4)]
-    tree = poses.assemble(nodes, lambda place: np.r_[place.cell.middle[:2], 20, 30 + place.classifier, 1, 2, 3, 4], merge=rule)
+    tree = poses.assemble(
+        nodes, lambda place: np.r_[place.cell.middle[:2], 20, 30 + place.classifier, 1, 2, 3, 4], merge=rule
+    )
     margin, active = tree.margin(4), rng.random((3, 4)) < 0.8
     cells = scratch("test", 12 + 2 * margin, 16 + 2 * margin, 3)
     cells[:] = rng.integers(0, 128, cells.shape)

@@ -57,7 +57,9 @@ def gradients(image, cell, orientations, signed, soft):
     across = np.pad(values[:, 2:] - values[:, :-2], [(0, 0), (1, 1)])
     edged = np.pad(values, [(1, 1), (0, 0)], "edge")
     down, step = edged[2:] - edged[:-2], np.pi / orientations
-    away = np.abs((np.arctan2(down, across)[..., None] - np.arange(2 * orientations) * step + np.pi) % (2 * np.pi) - np.pi)
+    away = np.abs(
+        (np.arctan2(down, across)[..., None] - np.arange(2 * orientations) * step + np.pi) % (2 * np.pi) - np.pi
+    )
     parts = np.hypot(across, down)[..., None] * np.sin((step - away).clip(0)) / np.sin(step)
     parts = parts if signed else parts[..., :orientations] + parts[..., orientations:]
     parts = np.pad(parts, [(0, -image.shape[0] % 16), (0, -image.shape[1] % 16), (0, 0)])

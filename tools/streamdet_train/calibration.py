@@ -58,7 +58,9 @@ def calibrate(model: Model, pictures: Sequence[Picture], false_alarms: float | N
     measure = results.precision * results.recall / np.maximum(results.precision + results.recall, 1e-9)
     best = int(measure.argmax())
     least = (results.scores[best] + scores[best + 1 if best + 1 < len(results.scores) else -1]) / 2
-    empty = [rows[:, SCORE] for rows, p in zip(found, pictures, strict=True) if p.complete and not (p.things or p.ignore)]
+    empty = [
+        rows[:, SCORE] for rows, p in zip(found, pictures, strict=True) if p.complete and not (p.things or p.ignore)
+    ]
     alarms = np.sort(np.concatenate([*empty, []]))[::-1]
     if false_alarms and len(alarms) > (allowed := int(false_alarms * len(empty))):
         least = max(least, alarms[allowed] + 1e-6)

@@ -27,8 +27,6 @@ from streamdet_train.recipe import FiltersRecipe, Recipe
 from streamdet_train.stages import Arrays, stage, stage_name
 from streamdet_train.tree.design import Design
 
-_MINING_SLACK = 1.5  # log-odds below each cut-off down to which false alarms are mined
-
 
 @dataclass(frozen=True)
 class Fit:
@@ -110,7 +108,7 @@ class Fit:
         arrays = stage(self.work, name, lambda: self._learn_verifier(model, number))
         readout = Readout(arrays.pop("readout_weights"), arrays.pop("readout_scales"))
         verifier = Verifier(recipe.crop, recipe.object_height, Network(**arrays), readout)
-        added = Stage(recipe.crop, recipe.object_height, recipe.least_score, recipe.carry, recipe.doubt)
+        added = Stage(recipe.crop, recipe.object_height, recipe.least_score, recipe.sure, recipe.carry, recipe.doubt)
         last = number + 1 == len(self.recipe.verifiers)
         overlap = self.recipe.overlap if last else model.header.overlap
         header = msgspec.structs.replace(model.header, stages=(*model.header.stages, added), overlap=overlap)
@@ -127,13 +125,9 @@ class Fit:
         )
         training.run(easy, recipe.warm_up_steps, self.work / f"{warm_up}.pt", cool_down=False)
 
-        stages = tuple(
-            msgspec.structs.replace(s, least_score=s.least_score - _MINING_SLACK) for s in model.header.stages
-        )
-        lenient = with_header(model, least_score=model.header.least_score - _MINING_SLACK, stages=stages)
         name, rng = self._verifier_name(number), np.random.default_rng([seed, number])
         hard = stage(
-            self.work, f"mining-{name}", lambda: mine_false_alarms(lenient, self.sampler, recipe.mining_passes, rng)
+            self.work, f"mining-{name}", lambda: mine_false_alarms(model, self.sampler, recipe.mining_passes, rng)
         )
         both = {key: np.concatenate([hard[key], easy[key][: len(hard[key]) // 10 + 1000]]) for key in hard}
         training.run(both, recipe.steps, self.work / f"{name}.pt")
@@ -169,5 +163,14 @@ class Fit:
     def _verifier_name(self, number: int) -> str:
         # A verifier suits any tree on the same features, so a change to the tree or a cut-off does not retrain it.
         earlier = self._verifier_name(number - 1) if number else self._features_name
-        trained = msgspec.structs.replace(self.recipe.verifiers[number], least_score=0.0, carry=0.0, doubt=(0.0, 0.0))
+        part = self.recipe.verifiers[number]
+        trained = (
+            part.crop,
+            part.object_height,
+            part.jitter,
+            part.layers,
+            part.steps,
+            part.warm_up_steps,
+            part.mining_passes,
+        )
         return stage_name(f"verifier{number + 1}", earlier, trained)

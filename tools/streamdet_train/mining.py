@@ -26,7 +26,7 @@ def mine_false_alarms(model: Model, sampler: Sampler, passes: int, rng: np.rando
         mirrored = sampler.augmentation.mirror and rng.random() < 0.5
         image = np.ascontiguousarray(corpus.image(picture)[:, :: -1 if mirrored else 1])
         image = spoil(image, sampler.augmentation, rng) if rng.random() < 0.3 else image
-        search = Search(model, min_size=model.header.least_height * 2 ** rng.uniform(-0.7, 0.3))
+        search = Search(model, min_size=model.header.least_height * 2 ** rng.uniform(-0.7, 0.3), thorough=True)
         rows = search.verify(image, search.candidates(Pyramid(image))).astype(np.float32)
         if mirrored:
             rows[:, X] = image.shape[1] - rows[:, X] - rows[:, WIDTH]

@@ -29,7 +29,7 @@ def plot_mistakes(detections: Sequence[np.ndarray], pictures: Sequence[Picture],
         "Objects missed (0.00) or barely found": (sorted(misses, key=lambda item: item[0]), "lime"),
     }
     figure = Figure(figsize=(_ACROSS * 1.1, _DOWN * 2.7), layout="constrained")
-    for part, (title, (items, colour)) in zip(figure.subfigures(2), groups.items(), strict=True):
+    for part, (title, (items, colour)) in zip(np.array(figure.subfigures(2)), groups.items(), strict=True):
         part.suptitle(title)
         grid = part.subplots(_DOWN, _ACROSS).ravel()
         for axes in grid:

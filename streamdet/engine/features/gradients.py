@@ -110,7 +110,11 @@ def _normalise(sums: np.ndarray, floor: float, shared: float, margin: int, out: 
     A sum is first blurred: it takes the part `shared` from each side, across and down.
     """
     rows, channels, columns = sums.shape[0], sums.shape[1] - 1, sums.shape[2]
-    stacked, line, gains = np.empty(columns + 2, np.float32), np.empty(columns, np.float32), np.empty(columns, np.float32)
+    stacked, line, gains = (
+        np.empty(columns + 2, np.float32),
+        np.empty(columns, np.float32),
+        np.empty(columns, np.float32),
+    )
     planes = np.empty((channels, columns), np.uint8)
     out[:] = 0
     for row in range(rows):

@@ -21,7 +21,9 @@ def coco(name="a b.jpg", image=(), **annotation):
 
 
 def voc(corners=(20, 10, 60, 40), size=(200, 100), name="a b.jpg", extra=""):
-    box = "".join(f"<{tag}>{value}</{tag}>" for tag, value in zip(("xmin", "ymin", "xmax", "ymax"), corners, strict=True))
+    box = "".join(
+        f"<{tag}>{value}</{tag}>" for tag, value in zip(("xmin", "ymin", "xmax", "ymax"), corners, strict=True)
+    )
     return (
         f"<annotation><filename>{name}</filename><size><width>{size[0]}</width><height>{size[1]}</height></size>"
         f"<object><name> cat </name>{extra}<bndbox>{box}</bndbox></object></annotation>"
@@ -50,7 +52,10 @@ SAVED = {
     "voc renamed, without a size": {"images/a b.xml": voc(size=(0, 0), name="old.png")},
     "voc with parts and decimals": {"images/a b.xml": voc(("60.0", "40,0", 20, 10), extra=PART)},
     "yolo": {"labels/a b.txt": YOLO, "data.yaml": "names: {0: cat}", "README.txt": "1 class", "plots/x.png": None},
-    "yolo from Notepad": {"images/a b.txt": "\ufeff0\t0.2 0.25 0.2 0.3 \r\n\r\n", "images/classes.txt": "\ufeffcat\r\n"},
+    "yolo from Notepad": {
+        "images/a b.txt": "\ufeff0\t0.2 0.25 0.2 0.3 \r\n\r\n",
+        "images/classes.txt": "\ufeffcat\r\n",
+    },
     "yolo with commas": {"labels/a b.txt": "0 0,2 0,25 0,2 0,3", "obj.names": "cat"},
     "yolo outline": {"labels/a b.txt": "0 0.1 0.1 0.3 0.2 0.2 0.4", "data.yaml": "names: [cat]"},
     "yolo twice, with a stray click": {"labels/a b.txt": YOLO * 2 + "0 0.5 0.5 0 0", "classes.txt": "cat"},

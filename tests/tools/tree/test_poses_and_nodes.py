@@ -43,7 +43,9 @@ def test_a_training_patch_is_what_the_search_reads_in_a_larger_picture():
     assert np.array_equal(alone, cutter.cut(cutter.features.compute(scene, cutter.margin), rows, columns))
 
 
-@pytest.mark.parametrize(("kind", "size", "separates"), [("additive", 1, False), ("additive", 4, True), ("gaussian", 4, True)])
+@pytest.mark.parametrize(
+    ("kind", "size", "separates"), [("additive", 1, False), ("additive", 4, True), ("gaussian", 4, True)]
+)
 def test_only_nonlinear_nodes_tell_the_middle_from_the_ends(kind, size, separates):
     rng = np.random.default_rng(0)
     middle = rng.integers(50, 78, (600, 8), np.uint8)

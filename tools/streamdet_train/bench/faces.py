@@ -134,8 +134,8 @@ def _conditions(model: Model, portraits: list[Picture]) -> Iterator[tuple[str, l
         "tilted a further 45°": (tilted, None),
         "at 15% of the light, with grain": (dim, None),
         "a third cut off by the edge": (lambda image, box: part(image, box, (1 / 3, -9), 9), None),
-        "cropped to the box, 600 px tall": (lambda *scene: sized(*part(*scene, (0, 0), 1), 600), None),
-        "16 px tall, with `--min-size 16`": (lambda *scene: sized(*scene, 16), 16),
+        "cropped to the box, 600 px tall": (lambda image, box: sized(*part(image, box, (0, 0), 1), 600), None),
+        "16 px tall, with `--min-size 16`": (lambda image, box: sized(image, box, 16), 16),
     }
     scenes = [_scene(picture) for picture in portraits]
     for name, (change, min_size) in changes.items():

@@ -24,7 +24,8 @@ def command(clip: Path, frames: int, video: bool) -> None:
         short = Video.at(clip)
         long = short.looped((frames + 2000) * short.seconds / short.frames, Path(folder))
         detect = [*STREAMDET, "detect", str(long.path), "--workers", "2", *(["-o", f"{folder}/out.mp4"] * video)]
-        rows, seen, tracks = [], 0, 0
+        rows: list[tuple[object, ...]] = []
+        seen = tracks = 0
         with psutil.Popen(detect, stdout=subprocess.PIPE) as process:
             for line in process.stdout:
                 tracks += line.startswith(b'{"type":"enter"')

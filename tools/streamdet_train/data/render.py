@@ -37,7 +37,9 @@ def render(
     _draw(corpus.pixels, layout, *views[1:], behind, float(object_height), *shares, _NOISE, rng, out)
     compressed = np.flatnonzero(rng.random(count) < augmentation.damage_share / 2)
     for rows in np.array_split(compressed, len(compressed) // 16 + 1) if len(compressed) else ():
-        _, data = cv2.imencode(".jpg", np.vstack(out[rows]), [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 85))])
+        _, data = cv2.imencode(
+            ".jpg", out[rows].reshape(-1, shape[1]), [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 85))]
+        )
         out[rows] = np.reshape(np.asarray(cv2.imdecode(data, cv2.IMREAD_GRAYSCALE)), (-1, *shape))
     return out
 

@@ -70,7 +70,8 @@ def _picture(item: Labelled, label: str) -> Picture:
             "turned, perhaps by its EXIF orientation" if item.size == size[::-1] else "resized since it was labelled"
         )
         raise StreamdetError(
-            f"{item.origin}: {item.image.name} is {size[0]}×{size[1]}, not {item.size[0]}×{item.size[1]}: it was {cause}"
+            f"{item.origin}: {item.image.name} is {size[0]}×{size[1]}, "
+            f"not {item.size[0]}×{item.size[1]}: it was {cause}"
         )
     across, down = size if item.in_fractions else (1, 1)
     boxes = [

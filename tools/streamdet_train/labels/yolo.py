@@ -1,4 +1,4 @@
-"""YOLO: one text file an image, with a class and a box in fractions on each line. An image without one is background."""
+"""YOLO: one text file an image, a class and a box in fractions a line. An image without one is background."""
 
 import re
 from pathlib import Path

@@ -7,7 +7,7 @@ what is minimised is the mean number of dot products that a block of background 
 import json
 import logging
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,7 +60,7 @@ class Design:
         nodes: list[Node] = []
         report = []
         for depth in range(1, self._poses.depth + 1):
-            arrays = stage(work, f"level{depth}-{name}", lambda depth=depth: self._level(depth, nodes))  # type: ignore[misc]
+            arrays = stage(work, f"level{depth}-{name}", partial(self._level, depth, nodes))
             report.append(json.loads(str(arrays.pop("report"))))
             nodes += unpack(Classifiers(**arrays))
         arrays = stage(work, f"placing-{name}", lambda: self._placing(nodes))
@@ -96,9 +96,9 @@ class Design:
 
     def _level(self, depth: int, above: list[Node]) -> Arrays:
         rng, recipe = np.random.default_rng([self.seed, depth]), self.recipe
-        partial = self._poses.assemble(above, self._pose) if above else None
+        so_far = self._poses.assemble(above, self._pose) if above else None
         background, reached = mine_background(
-            self.sampler, self._cutter, partial, self.least_height, recipe.background, rng
+            self.sampler, self._cutter, so_far, self.least_height, recipe.background, rng
         )
         if depth == 1 and len(background) < 10 * _FEWEST:
             raise StreamdetError("too little background: the objects fill the pictures; add some without any")
@@ -121,7 +121,9 @@ class Design:
         best = int(np.argmin([trial["cost"] for trial in measured]))
         choice = recipe.choices[best]
         nodes = [
-            trials[best][0] if c == leader else self._trial(choice, self._examples(c, background, arrivals, rng), rng)[0]
+            trials[best][0]
+            if c == leader
+            else self._trial(choice, self._examples(c, background, arrivals, rng), rng)[0]
             for c in classifiers
         ]
         if depth == self._poses.depth and recipe.bootstrap:
@@ -132,9 +134,7 @@ class Design:
             "size": choice.size,
             "tried": measured,
         }
-        log.info(
-            "  %.2f%% of blocks reach it; its nodes are %s, of size %d", 100 * reached, choice.kind, choice.size
-        )
+        log.info("  %.2f%% of blocks reach it; its nodes are %s, of size %d", 100 * reached, choice.kind, choice.size)
         return {**pack(nodes)._asdict(), "report": np.array(json.dumps(report))}
 
     def _bootstrapped(

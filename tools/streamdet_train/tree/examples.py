@@ -35,7 +35,7 @@ def draw_objects(
     batches = []
     for start in tqdm(range(0, count, _BATCH), "objects", disable=None, leave=False):
         chosen = rng.choice(len(corpus.boxes), 4 * _BATCH, p=sampler.object_chances)
-        poses = rng.uniform(*cell.bounds.T, (len(chosen), 5))
+        poses = rng.uniform(cell.bounds[:, 0], cell.bounds[:, 1], (len(chosen), 5))
         heights = least_height * 2 ** poses[:, OCTAVE]
         offsets = (poses[:, :2] - BLOCK / 2) / reduction
         views = sampler.views(corpus.box_picture[chosen], corpus.boxes[chosen], heights / reduction, offsets, rng)
@@ -52,7 +52,13 @@ def draw_objects(
 
 
 def mine_background(
-    sampler: Sampler, cutter: Patches, tree: Tree | None, least_height: float, count: int, rng: np.random.Generator, least_score: float = -np.inf
+    sampler: Sampler,
+    cutter: Patches,
+    tree: Tree | None,
+    least_height: float,
+    count: int,
+    rng: np.random.Generator,
+    least_score: float = -np.inf,
 ) -> tuple[np.ndarray, float]:
     """Patches of about `count` background blocks that pass `tree`, and the share of all blocks that do."""
     features, found, blocks, passed = cutter.features, [], 0, 0

@@ -81,7 +81,9 @@ def _gaussian(windows: np.ndarray, labels: np.ndarray, count: int, rng: np.rando
     unit = np.float32(np.sqrt(_NARROWNESS / max(windows[chosen].var(0).sum(), 1e-6)))
     sample = (windows[chosen] - centre) * unit  # in these units the kernel's width is 1
     machine = SVC(C=5, kernel="precomputed").fit(rbf_kernel(sample, gamma=1), labels[chosen])
-    start, signs = reduce(sample[machine.support_], machine.dual_coef_[0], 1.0, min(count, len(machine.support_)), rng=rng)
+    start, signs = reduce(
+        sample[machine.support_], machine.dual_coef_[0], 1.0, min(count, len(machine.support_)), rng=rng
+    )
 
     # A vector's own length is left out of the kernel while it moves, and is put into its weight at the end.
     vectors, gammas, bias = start.astype(np.float32), np.sign(signs).astype(np.float32) / 10, np.zeros(1, np.float32)
@@ -116,6 +118,8 @@ class _Adam:
         self._steps += 1
         self._mean *= 0.9
         self._mean += gradient
-        self._power += (np.einsum("ij,ij->i", rows, rows)[:, None] / rows.shape[1] - self._power) / min(self._steps, 200)
+        self._power += (np.einsum("ij,ij->i", rows, rows)[:, None] / rows.shape[1] - self._power) / min(
+            self._steps, 200
+        )
         size = np.float32(0.1 * self._rate * share) / (np.sqrt(self._power) + np.float32(1e-12))
         self._values -= (self._mean.reshape(rows.shape) * size).reshape(gradient.shape)

@@ -41,16 +41,20 @@ class Cell:
 
     def holds(self, poses: np.ndarray) -> np.ndarray:
         """Which of (n, 5) poses are in this cell."""
-        return ((poses >= self.bounds[:, 0]) & (poses <= self.bounds[:, 1])).all(1)
+        return np.all((poses >= self.bounds[:, 0]) & (poses <= self.bounds[:, 1]), axis=1)
 
     def split(self, splits: Sequence[Split]) -> list["Cell"]:
         """The cells that these splits, all at once, make of this one. With no split, it is tested again."""
         if not splits:
             return [self]
         parts = _PARTS[splits[0]]
-        ranges = [pairwise(np.linspace(*getattr(self, name), count + 1).tolist()) for name, count in parts.items()]
+        ranges = [_divided(getattr(self, name), count) for name, count in parts.items()]
         children = [replace(self, **dict(zip(parts, choice, strict=True))) for choice in product(*ranges)]
         return [cell for child in children for cell in child.split(splits[1:])]
+
+
+def _divided(whole: Range, count: int) -> list[Range]:
+    return list(pairwise(np.linspace(whole[0], whole[1], count + 1).tolist()))
 
 
 @dataclass(frozen=True)
