@@ -27,7 +27,6 @@ tree:
   background: 30000
   penalty: 0.3
   bootstrap: 1
-  candidates: 600
   support: 0.7
 
 verifiers:
@@ -37,4 +36,5 @@ verifiers:
     layers: [[4, 2, 1, 16], [3, 2, 1, 32], [3, 1, 1, 32], [3, 2, 1, 48], [3, 2, 1, 64], [3, 2, 1, 96], [3, 2, 1, 96]]
     steps: 14000
     mining_passes: 4
+    carry: 1
     doubt: [-2.5, 4]

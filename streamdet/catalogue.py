@@ -28,7 +28,7 @@ class Stage(msgspec.Struct, frozen=True):
     object_height: float
     least_score: float = -1e9  # candidates that score less are dropped
     sure: float = 1e9  # small candidates that the previous network scored so high are not looked at again
-    carry: float = 0.0  # the share of the previous network's score that is added to this one's
+    carry: float = 0.0  # the share of the previous network's score, or the tree's, that is added to this one's
     doubt: tuple[float, float] = (0.0, 0.0)  # scores in this range get a second look, mirrored, and the mean of both
 
 
@@ -51,6 +51,11 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     stages: tuple[Stage, ...] = ()
     calibration: tuple[float, float] = (1.0, 0.0)  # slope and offset from the last score to true log-odds
     training: dict[str, Any] = {}  # the recipe, and what was measured as it ran
+
+    @property
+    def can_follow(self) -> bool:
+        """Whether its verifiers can score an object without the tree."""
+        return bool(self.stages) and not self.stages[0].carry
 
 
 def shipped_models() -> list[str]:

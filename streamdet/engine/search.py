@@ -42,11 +42,6 @@ class Search:
         # A part of a level is searched with this many blocks around it. Pixels beyond them count for very little.
         self._context = blocks_in(self._margin * model.features.cell + model.features.reach // 4)
 
-    @property
-    def can_follow(self) -> bool:
-        """Whether `follow` works: it needs a verifier."""
-        return bool(self.model.verifiers)
-
     def find(
         self, pyramid: Pyramid, threshold: float, *, changed: np.ndarray | None = None, work: np.ndarray | None = None
     ) -> np.ndarray:
@@ -58,13 +53,13 @@ class Search:
         return self._finish(self.verify(pyramid.luma, self.candidates(pyramid, changed=changed, work=work)), threshold)
 
     def follow(self, luma: np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
-        """Find again, by the verifiers alone, objects that were at `rows` a moment ago."""
+        """Find again, by the verifiers alone, objects that were at `rows` a moment ago. See Header.can_follow."""
         rows = rows[np.isfinite(rows[:, :4]).all(1)].astype(np.float64, order="C")
         return self._finish(self.verify(Pyramid(luma).luma, rows), threshold)
 
     def compile(self) -> None:
         """Load or compile the kernels now rather than at the first picture, and say so if that will be slow."""
-        marker = CACHE_FOLDER and CACHE_FOLDER / f"{self.model.header.features}-{self.can_follow}"
+        marker = CACHE_FOLDER and CACHE_FOLDER / f"{self.model.header.features}-{len(self.model.verifiers)}"
         if not marker:
             log.warning("Compiling for this processor. To do that only once, set STREAMDET_CACHE to a writable folder.")
         elif not marker.exists():
@@ -102,7 +97,7 @@ class Search:
                 found.append(_to_picture(rows, left * BLOCK, top * BLOCK, scale))
                 if work is not None:
                     _add_work(work, cost[..., 0], left, top, scale)
-        return merge(np.concatenate(found), _ALIKE if self.can_follow else header.overlap, header.support)
+        return merge(np.concatenate(found), _ALIKE if header.stages else header.overlap, header.support)
 
     def verify(self, luma: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Pass candidates through each verifier in turn. Scores are the last one's, not yet calibrated."""

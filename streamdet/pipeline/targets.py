@@ -32,7 +32,7 @@ def targets_of(settings: Settings) -> list[Target]:
             label,
             _chosen(settings.min_size, label, header.min_size),
             _chosen(settings.threshold, label, header.threshold),
-            bool(header.stages) and not settings.full_scan and settings.every is None,
+            header.can_follow and not settings.full_scan and settings.every is None,
         )
     for name, value in (("min_size", settings.min_size), ("threshold", settings.threshold)):
         for label in value if isinstance(value, dict) else ():

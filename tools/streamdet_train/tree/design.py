@@ -100,9 +100,16 @@ class Design:
         background, reached = mine_background(
             self.sampler, self._cutter, so_far, self.least_height, recipe.background, rng
         )
-        if depth == 1 and len(background) < 10 * _FEWEST:
+        scarce = len(background) < recipe.background // 8
+        if scarce and above:  # the levels above leave too little to learn from, so ordinary background is added
+            easy, _ = mine_background(self.sampler, self._cutter, None, self.least_height, recipe.background // 4, rng)
+            background = np.concatenate([background, easy])
+        if len(background) < 10 * _FEWEST:
             raise StreamdetError("too little background: the objects fill the pictures; add some without any")
-        arrivals = self._cutter.walk(self._objects.patches, above), self._cutter.walk(background, above)
+        arrivals = (
+            self._cutter.walk(self._objects.patches, above),
+            self._cutter.walk(background, [] if scarce else above),
+        )
 
         # The level's middle classifier tries every choice, and the others follow it.
         classifiers = self._poses.classifiers_at(depth)
@@ -126,7 +133,7 @@ class Design:
             else self._trial(choice, self._examples(c, background, arrivals, rng), rng)[0]
             for c in classifiers
         ]
-        if depth == self._poses.depth and recipe.bootstrap:
+        if depth == self._poses.depth and recipe.bootstrap and not scarce:
             nodes = self._bootstrapped(above, nodes, choice, background, arrivals, rng)
         report = {
             "blocks_reaching": round(reached, 5),
