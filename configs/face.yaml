@@ -45,7 +45,7 @@ verifiers:
     layers: [[4, 2, 1, 16], [3, 2, 1, 32], [3, 2, 1, 48], [3, 1, 1, 48], [4, 1, 0, 96]]
     steps: 36000
     mining_passes: 2
-    least_score: -2.5
+    least_score: -1.8
   - crop: [40, 40]
     object_height: 24
     jitter: 0.055
@@ -54,4 +54,3 @@ verifiers:
     steps: 75000
     mining_passes: 5
     carry: 0.3
-    doubt: [-2, 2.5]

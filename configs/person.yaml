@@ -37,4 +37,3 @@ verifiers:
     steps: 14000
     mining_passes: 4
     carry: 1
-    doubt: [-2.5, 4]

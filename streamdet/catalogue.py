@@ -27,9 +27,7 @@ class Stage(msgspec.Struct, frozen=True):
     crop: tuple[int, int]
     object_height: float
     least_score: float = -1e9  # candidates that score less are dropped
-    sure: float = 1e9  # small candidates that the previous network scored so high are not looked at again
     carry: float = 0.0  # the share of the previous network's score, or the tree's, that is added to this one's
-    doubt: tuple[float, float] = (0.0, 0.0)  # scores in this range get a second look, mirrored, and the mean of both
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True):

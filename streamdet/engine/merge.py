@@ -5,7 +5,7 @@ import numpy as np
 from streamdet.engine.jit import kernel
 from streamdet.rows import COLUMNS, HEIGHT, SCORE, WIDTH, X, Y
 
-_INSIDE = 0.8  # a box with this share of its area in a better one, of a like size, is the same object
+_INSIDE = 0.8  # a box with this share of its area in a better one is a part of it; in the other case, its surroundings
 _WIDEST = 4.0  # a box this many times wider than another is never merged with it
 
 
@@ -13,6 +13,7 @@ _WIDEST = 4.0  # a box this many times wider than another is never merged with i
 def merge(rows: np.ndarray, overlap: float, support: float) -> np.ndarray:
     """Best first, let each row absorb those that overlap it by more than `overlap` (IoU).
 
+    With an `overlap` under 0.5, as for final results, nested boxes are absorbed too.
     The result is sorted by score. A row's place is the mean of its group's, weighted by their odds, and its score
     grows by `support` times the log of the group's size.
     """
@@ -36,9 +37,8 @@ def merge(rows: np.ndarray, overlap: float, support: float) -> np.ndarray:
             shared = down * max(min(x + width, lefts[k] + rows[other, WIDTH]) - max(x, lefts[k]), 0.0)
             own, others = width * height, rows[other, WIDTH] * rows[other, HEIGHT]
             union = own + others - shared
-            if shared > overlap * union or (
-                overlap < 0.5 and shared > _INSIDE * min(own, others) and shared > 0.1 * union
-            ):
+            nested = shared > _INSIDE * others or (shared > _INSIDE * own and shared > 0.1 * union)
+            if shared > overlap * union or (overlap < 0.5 and nested):
                 taken[other] = True
                 if shared > 0.4 * union:
                     weight = np.exp(rows[other, SCORE] - rows[best, SCORE])

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _ALIKE = 0.5  # the IoU above which two candidates are not both worth a verifier's time
 _SLACK = 1.5  # log-odds
-_SMALL = 3.0  # times the height that a verifier sees; above that, its better box and eyes would be missed
+_UNDERSIZED = 0.85  # of the least size
 _LEAST_SIDE = 0.6  # a level is searched while its shorter side is this share of the least object's height
 
 
@@ -103,13 +103,7 @@ class Search:
         """Pass candidates through each verifier in turn. Scores are the last one's, not yet calibrated."""
         header = self.model.header
         for stage, verifier in zip(header.stages, self.model.verifiers, strict=True):
-            rules = (
-                stage.sure,
-                _SMALL * verifier.object_height,
-                stage.carry,
-                *stage.doubt,
-                stage.least_score - self._slack,
-            )
+            rules = (stage.carry, stage.least_score - self._slack, _UNDERSIZED * self.min_size)
             rows = merge(
                 verifier.judge(luma, rows, rules), header.overlap if stage is header.stages[-1] else _ALIKE, 0.0
             )

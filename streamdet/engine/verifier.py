@@ -16,9 +16,10 @@ from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.network import PADDING, Network, room_needed, run_network
 from streamdet.engine.readout import Readout, read_out
 from streamdet.engine.scratch import scratch
-from streamdet.rows import COLUMNS, EYES, HEIGHT, SCORE, WIDTH, X, Y
+from streamdet.rows import EYES, HEIGHT, SCORE, WIDTH, X, Y
 
 OUTPUTS = 9
+_UNDERSIZED_COST = 2.0  # log-odds
 _BATCH = 8  # crops filtered together: enough to fill the registers in the last layer, few enough for the cache
 
 
@@ -43,7 +44,8 @@ class Verifier:
     def judge(self, luma: np.ndarray, rows: np.ndarray, rules: tuple[float, ...]) -> np.ndarray:
         """New rows for those of `rows` that pass, with this network's log-odds, boxes and eyes. See catalogue.Stage.
 
-        rules: sure, the height under which a candidate is small, carry, the two ends of doubt, least_score.
+        rules: carry, least_score, and the height under which an object is smaller than was asked for, and so must
+        score more to be worth further work.
         """
         buffers = scratch("ping", self._room), scratch("pong", self._room)
         return _judge(luma, rows, rules, (*self.crop, self.object_height), (*buffers, *self.network, *self.readout))
@@ -66,15 +68,15 @@ def _taps(centre: float, step: float, limit: int, places: np.ndarray, weights: n
 
 
 @kernel
-def sample_crop(luma: np.ndarray, x: float, y: float, step_x: float, step_y: float, out: np.ndarray) -> None:
-    """Resample `luma` around (x, y), so many pixels to each of `out`'s. Edges repeat; a negative step mirrors."""
+def sample_crop(luma: np.ndarray, x: float, y: float, step: float, out: np.ndarray) -> None:
+    """Resample `luma` around (x, y), so many pixels to each of `out`'s. Edges repeat."""
     height, width = out.shape
     places, weights = np.empty((height + width, 4), np.uint32), np.empty((height + width, 4), np.uint16)
-    _taps(y, step_y, luma.shape[0], places[:height], weights[:height])
-    _taps(x, step_x, luma.shape[1], places[height:], weights[height:])
+    _taps(y, step, luma.shape[0], places[:height], weights[:height])
+    _taps(x, step, luma.shape[1], places[height:], weights[height:])
     columns, shares = places[height:], weights[height:]
-    left = np.uint32(min(columns[0, 0], columns[width - 1, 2]))
-    span = max(columns[0, 1], columns[width - 1, 3]) + 1 - np.int64(left)
+    left = columns[0, 0]
+    span = columns[width - 1, 3] + 1 - np.int64(left)
     line = np.empty(luma.shape[1], np.uint16)
     for row in range(height):
         a, b, c, d = places[row, 0], places[row, 1], places[row, 2], places[row, 3]
@@ -90,63 +92,36 @@ def sample_crop(luma: np.ndarray, x: float, y: float, step_x: float, step_y: flo
 
 @kernel
 def _judge(luma: np.ndarray, rows: np.ndarray, rules: tuple, shape: tuple, arrays: tuple) -> np.ndarray:
-    sure, small, carry, least_doubted, most_doubted, least_score = rules
-    out, waiting, count = rows.copy(), np.empty(len(rows), np.int64), 0
-    for n in range(len(rows)):
-        if rows[n, SCORE] < sure or rows[n, HEIGHT] >= small:
-            waiting[count], count = n, count + 1
-    for looks in range(1, 3):
-        _look(luma, out, waiting[:count], looks, shape, arrays)
-        looked, count = count, 0
-        for n in waiting[:looked]:
-            if least_doubted < out[n, SCORE] + carry * rows[n, SCORE] < most_doubted:
-                waiting[count], count = n, count + 1
-    count = 0
-    for n in range(len(rows)):
-        out[n, SCORE] += carry * rows[n, SCORE]
-        if out[n, SCORE] >= least_score:
-            for column in range(COLUMNS):
-                out[count, column] = out[n, column]
-            count += 1
-    return out[:count]
-
-
-@kernel
-def _look(luma: np.ndarray, rows: np.ndarray, chosen: np.ndarray, looks: int, shape: tuple, arrays: tuple) -> None:
-    """Replace the `chosen` rows by what the network sees there. The second look is mirrored, and counts for half."""
-    height, width, object_height = shape
+    (carry, least_score, undersized), (height, width, object_height) = rules, shape
     source, spare, layers, weights, biases, shifts, readout_weights, readout_scales = arrays
-    padding, sign = layers[0, PADDING], -1.0 if looks == 2 else 1.0
-    crop, seen, answer = np.empty((height, width), np.uint8), np.empty(COLUMNS), np.empty(OUTPUTS)
-    for first in range(0, len(chosen), _BATCH):
-        batch = chosen[first : first + _BATCH]
+    crop, answer, padding = np.empty((height, width), np.uint8), np.empty(OUTPUTS), layers[0, PADDING]
+    out, count = np.empty_like(rows), 0
+    for first in range(0, len(rows), _BATCH):
+        batch = rows[first : first + _BATCH]
         sides = (len(batch), height + 2 * padding, width + 2 * padding)
         flat = source[: sides[0] * sides[1] * sides[2]]
         for k in range(len(flat)):
             flat[k] = GREY
-        for n in range(len(batch)):
-            row = rows[batch[n]]
-            step = row[HEIGHT] / object_height
-            sample_crop(luma, row[X] + row[WIDTH] / 2, row[Y] + row[HEIGHT] / 2, sign * step, step, crop)
+        for n, row in enumerate(batch):
+            sample_crop(luma, row[X] + row[WIDTH] / 2, row[Y] + row[HEIGHT] / 2, row[HEIGHT] / object_height, crop)
             standardise(crop, flat.reshape(sides)[n], padding)
         cells = run_network(layers, weights, biases, shifts, source, spare, len(batch), height, width, 0)
-        for n in range(len(batch)):
-            row = rows[batch[n]]
+        for n, row in enumerate(batch):
             for k in range(OUTPUTS):
                 answer[k] = read_out(cells[n, 0, 0], readout_weights, readout_scales, k)
-            _decode(row, answer, sign, seen)
-            for column in range(COLUMNS):
-                row[column] = (row[column] + seen[column]) / 2 if looks == 2 else seen[column]
+            _decode(row, answer, out[count])
+            out[count, SCORE] += carry * row[SCORE]
+            count += out[count, SCORE] >= least_score + (_UNDERSIZED_COST if out[count, HEIGHT] < undersized else 0.0)
+    return out[:count]
 
 
 @inner_kernel
-def _decode(row: np.ndarray, answer: np.ndarray, sign: float, out: np.ndarray) -> None:
+def _decode(row: np.ndarray, answer: np.ndarray, out: np.ndarray) -> None:
     x, y, size = row[X] + row[WIDTH] / 2, row[Y] + row[HEIGHT] / 2, row[HEIGHT]
     out[SCORE] = answer[0]
     for k in range(1, OUTPUTS):
         answer[k] = min(max(answer[k], -3.0), 3.0)  # whatever the weights, boxes stay finite
     out[WIDTH], out[HEIGHT] = size * np.exp(answer[3]), size * np.exp(answer[4])
-    out[X], out[Y] = x + sign * answer[1] * size - out[WIDTH] / 2, y + answer[2] * size - out[HEIGHT] / 2
-    for eye in range(2):
-        seen = 5 + 2 * (eye if sign > 0 else 1 - eye)
-        out[EYES + 2 * eye], out[EYES + 2 * eye + 1] = x + sign * answer[seen] * size, y + answer[seen + 1] * size
+    out[X], out[Y] = x + answer[1] * size - out[WIDTH] / 2, y + answer[2] * size - out[HEIGHT] / 2
+    for k in range(4):
+        out[EYES + k] = (y if k % 2 else x) + answer[5 + k] * size

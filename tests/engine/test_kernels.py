@@ -27,11 +27,11 @@ def test_gradients(seed, height, width, cell, orientations, signed):
     assert np.abs(cells - expected).max() <= 1
 
 
-@given(SEEDS, st.floats(-50, 150), st.floats(-50, 100), st.floats(0.1, 9), st.sampled_from([1, -1]))
-def test_crops_anywhere_in_or_beyond_the_picture(seed, x, y, step, sign):
+@given(SEEDS, st.floats(-50, 150), st.floats(-50, 100), st.floats(0.1, 9))
+def test_crops_anywhere_in_or_beyond_the_picture(seed, x, y, step):
     luma, crop = np.random.default_rng(seed).integers(0, 256, (50, 100), np.uint8), np.empty((24, 16), np.uint8)
-    sample_crop(luma, x, y, sign * step, step, crop)
-    assert np.abs(crop - twins.crop(luma, x, y, sign * step, step, crop.shape)).max() <= 3
+    sample_crop(luma, x, y, step, crop)
+    assert np.abs(crop - twins.crop(luma, x, y, step, crop.shape)).max() <= 3
 
 
 @given(SEEDS, st.integers(1, 255))
@@ -49,10 +49,10 @@ def test_a_verifier_scores_each_crop_as_if_alone(seed, count):
     head = readout(rng.normal(size=(9, 32)) / 3000, np.zeros(9))
     luma, rows = rng.integers(0, 256, (80, 80), np.uint8), rng.uniform(10, 40, (count, 9))
     for row, seen in zip(
-        rows, Verifier((16, 16), 10.0, network, head).judge(luma, rows, (1e9, 0.0, 0.0, 0.0, 0.0, -1e9)), strict=True
+        rows, Verifier((16, 16), 10.0, network, head).judge(luma, rows, (0.0, -1e9, 0.0)), strict=True
     ):
         crop, centre = np.empty((16, 16), np.uint8), row[:2] + row[2:4] / 2
-        sample_crop(luma, *centre, row[3] / 10, row[3] / 10, crop)
+        sample_crop(luma, *centre, row[3] / 10, crop)
         standardise(crop, crop, 0)
         answer = head.weights[:, :32] @ twins.network(network, crop).ravel() * head.scales[:, 0]
         size = row[3] * np.exp(answer[3:5])
@@ -105,7 +105,7 @@ def test_merging_keeps_what_greedy_suppression_keeps(seed, count):
 
 def test_merging_averages_a_group_and_absorbs_a_part():
     rows = np.zeros((3, 9))
-    rows[:, :5] = [[0, 0, 40, 40, 1], [4, 0, 40, 40, 1], [10, 10, 20, 20, 0]]
+    rows[:, :5] = [[0, 0, 40, 40, 1], [4, 0, 40, 40, 1], [10, 10, 8, 8, 0]]
     assert merge(rows, 0.3, 1.0)[:, :5].tolist() == [[2, 0, 40, 40, 1 + np.log(2)]]
 
 

@@ -43,12 +43,12 @@ def standardise(crop):
     return np.floor((64.5 + (crop - middle.mean()) * 20 / np.sqrt(middle.var() + 9)).clip(0, 127))
 
 
-def crop(luma, x, y, step_x, step_y, shape):
-    def matrix(centre, step, count, length):
+def crop(luma, x, y, step, shape):
+    def matrix(centre, count, length):
         places = centre + (np.arange(count)[:, None] + [0.25, 0.75] - count / 2) * step - 0.5
         return (1 - np.abs(places.clip(0, length - 1)[..., None] - np.arange(length))).clip(0).mean(1)
 
-    return matrix(y, step_y, shape[0], luma.shape[0]) @ luma @ matrix(x, step_x, shape[1], luma.shape[1]).T
+    return matrix(y, shape[0], luma.shape[0]) @ luma @ matrix(x, shape[1], luma.shape[1]).T
 
 
 def gradients(image, cell, orientations, signed, soft):

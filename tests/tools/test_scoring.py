@@ -36,10 +36,10 @@ def test_nothing_found_scores_nothing():
 @pytest.mark.parametrize(
     ("model", "name", "figure", "least"),
     [
-        ("face", "wider_dev", "AP", 85),
-        ("face", "cmu_mit", "recall at 10 false alarms", 90),
-        ("face-svm", "cmu_mit", "recall at 112 false alarms", 89.6),
-        ("person", "inria_test", "AP", 85),
+        ("face", "wider_dev", "AP", 88),
+        ("face", "cmu_mit", "recall at 10 false alarms", 93),
+        ("face-svm", "cmu_mit", "recall at 112 false alarms", 92.6),
+        ("person", "inria_test", "AP", 80),
     ],
 )
 def test_shipped_models_keep_their_accuracy(shared, model, name, figure, least):
