@@ -68,6 +68,7 @@ class TreeRecipe(_Part, frozen=True):
     background: Count = 40_000  # blocks mined for each level
     bootstrap: Annotated[int, msgspec.Meta(ge=0)] = 0  # times that the leaves learn again from their false alarms
     penalty: Size = 1.0  # the SVMs' C, for windows of unit variance in all
+    octave: Range = (0, 1)  # above least_height; past 1, neighbouring pyramid levels overlap
     tilt: Range = (-180, 180)
     view: Range = (-1, 1)
     candidates: Size | None = None  # kept for the verifiers, in a megapixel searched

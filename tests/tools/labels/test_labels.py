@@ -119,5 +119,7 @@ def test_boxes_belong_to_the_picture_as_it_is_shown(tmp_path):
 def test_our_own_format_names_a_bad_line(tmp_path):
     line = json.dumps({"image": "images/a b.jpg", "objects": [{"box": BOX}]})
     assert read_labels(write(tmp_path, {"labels.jsonl": f"\ufeff{line}\r\n\r\n"}))[0][0].things[0].box == BOX
+    as_text = json.dumps({"image": json.loads(line)["image"], "objects": [{"box": [str(side) for side in BOX]}]})
+    assert read_labels(write(tmp_path, {"labels.jsonl": as_text}))[0][0].things[0].box == BOX
     with pytest.raises(StreamdetError, match=r"labels\.jsonl, line 2"):
         read_labels(write(tmp_path, {"labels.jsonl": f"{line}\n{line[:20]}"}))

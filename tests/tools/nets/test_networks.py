@@ -44,3 +44,36 @@ def test_a_recipe_with_filters_and_a_verifier_trains_end_to_end(tmp_path):
     model = load_model(tmp_path / "model.npz")
     assert (model.features.kind, len(model.verifiers), model.header.has_eyes) == ("filters", 1, False)
     assert scores["average_precision"] > 0.7
+
+
+def test_weights_that_meet_only_padding_stay_zero(torch, tmp_path):
+    from streamdet_train.nets.loop import forward, freeze_idle_taps, stack, train
+
+    network = stack([(4, 2, 1, 16), (3, 2, 1, 16)], 1, 0, 1)
+    freeze_idle_taps(network, (4, 2))
+
+    def loss(rng):
+        return (forward(network, rng.integers(0, 128, (8, 4, 2), np.uint8)) - 1).square().mean()
+
+    train(network, loss, steps=5, rate=1.0, seed=0, checkpoint=tmp_path / "network.pt")
+    assert network[3].weight.any((0, 1)).tolist() == [[False] * 3, [False, True, False], [False, True, False]]
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(torch, tmp_path, monkeypatch):
+    from streamdet_train.nets import loop
+
+    def run(name, steps_before_stop=99):
+        torch.manual_seed(0)
+        network, allowed = loop.stack([(4, 2, 0, 16)], 1, 0, 1), iter(range(steps_before_stop))
+
+        def loss(rng):
+            next(allowed)
+            return (loop.forward(network, rng.integers(0, 128, (8, 4, 4), np.uint8)) - 1).square().mean()
+
+        loop.train(network, loss, steps=6, rate=1.0, seed=0, checkpoint=tmp_path / name)
+        return network[0].weight
+
+    monkeypatch.setattr(loop, "_SAVE_SECONDS", -1)
+    with pytest.raises(StopIteration):
+        run("stopped.pt", 3)
+    assert torch.equal(run("stopped.pt", 3), run("whole.pt"))

@@ -28,11 +28,11 @@ def read_set(path: Path) -> list[Picture]:
     if not labels.is_file():
         raise StreamdetError(f"{labels}: no such file")
     pictures = []
-    for number, text in enumerate(labels.read_text(encoding="utf-8-sig").splitlines(), 1):
+    for number, text in enumerate(labels.read_text(encoding="utf-8-sig", errors="replace").split("\n"), 1):
         if not text.strip():
             continue
         try:
-            line = msgspec.json.decode(text, type=_Line)
+            line = msgspec.json.decode(text, type=_Line, strict=False)
         except msgspec.DecodeError as error:
             raise StreamdetError(f"{labels}, line {number}: {error}") from None
         things, tags = line.faces + line.people + line.objects, {"source": line.source, "group": line.group}

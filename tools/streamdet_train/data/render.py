@@ -11,6 +11,8 @@ from streamdet_train.data.corpus import OCTAVES, Corpus
 from streamdet_train.data.views import Augmentation, Views
 
 _NOISE = np.random.default_rng(0).standard_normal(1 << 18).astype(np.float32)
+_BITS = 16  # places in a picture are fixed-point numbers, with this many bits after the point
+_ONE = 1 << _BITS
 
 
 def render(
@@ -68,9 +70,11 @@ def _draw(
     out: np.ndarray,
 ) -> None:
     canvas, behind = np.empty(out.shape[1:], np.float32), np.empty(out.shape[1:], np.float32)
+    flat = canvas.reshape(-1)
     for n in range(len(out)):
         _backdrop(pixels, backdrops[n], rng, behind)
-        canvas[:] = behind
+        for at, value in enumerate(behind.ravel()):  # a slice assignment is ten times slower
+            flat[at] = value
         _warp(pixels, layouts[n], centres[n], matrices[n], visible[n], rng.random() < repeat_share, canvas)
         if rng.random() < cover_share:
             _cover(canvas, behind, object_height, rng)
@@ -88,7 +92,7 @@ def _backdrop(pixels: np.ndarray, layout: np.ndarray, rng: np.random.Generator, 
     for y in range(out.shape[0]):
         start = offset + min(top + y, height - 1) * width
         for x in range(out.shape[1]):
-            out[y, x] = pixels[start + min(left + x, width - 1)]
+            out[y, x] = pixels[np.uint64(start + min(left + x, width - 1))]
 
 
 @kernel
@@ -107,27 +111,31 @@ def _warp(
         octave, step = octave + 1, step / 2
     scale = 0.5**octave
     offset, height, width = layout[octave, 0], layout[octave, 1], layout[octave, 2]
-    a, b, c, d = matrix[0, 0] * scale, matrix[0, 1] * scale, matrix[1, 0] * scale, matrix[1, 1] * scale
-    left, top = visible[0] * scale, visible[1] * scale
-    right = max(min(visible[2] * scale, width) - 1.001, 0.0)
-    bottom = max(min(visible[3] * scale, height) - 1.001, 0.0)
+    unit = scale * _ONE
+    a, b, c, d = int(matrix[0, 0] * unit), int(matrix[0, 1] * unit), int(matrix[1, 0] * unit), int(matrix[1, 1] * unit)
+    left, top, half = int(visible[0] * unit), int(visible[1] * unit), _ONE // 2
+    right = max(min(int(visible[2] * unit), width * _ONE) - _ONE - 1, 0)
+    bottom = max(min(int(visible[3] * unit), height * _ONE) - _ONE - 1, 0)
     beside, below = np.uint64(width > 1), np.uint64(width if height > 1 else 0)
     for y in range(out.shape[0]):
+        dx, dy = 0.5 - out.shape[1] / 2, y + 0.5 - out.shape[0] / 2
+        first_u, first_v = (
+            int(centre[0] * unit + a * dx + b * dy) - half,
+            int(centre[1] * unit + c * dx + d * dy) - half,
+        )
         for x in range(out.shape[1]):
-            dx, dy = x + 0.5 - out.shape[1] / 2, y + 0.5 - out.shape[0] / 2
-            u, v = centre[0] * scale + a * dx + b * dy - 0.5, centre[1] * scale + c * dx + d * dy - 0.5
-            if not (repeat_edges or (left - 0.5 <= u <= right + 0.5 and top - 0.5 <= v <= bottom + 0.5)):
+            u, v = first_u + a * x, first_v + c * x
+            if not (repeat_edges or (left - half <= u <= right + half and top - half <= v <= bottom + half)):
                 continue
-            total = 0.0
-            for corner in range(4):
-                ex, ey = (corner & 1) * 0.5 - 0.25, (corner >> 1) * 0.5 - 0.25
-                su, sv = min(max(u + a * ex + b * ey, left), right), min(max(v + c * ex + d * ey, top), bottom)
-                column, row = int(su), int(sv)
-                at, fu, fv = np.uint64(offset + row * width + column), su - column, sv - row
-                upper = pixels[at] * (1 - fu) + pixels[at + beside] * fu
-                lower = pixels[at + below] * (1 - fu) + pixels[at + below + beside] * fu
-                total += upper + (lower - upper) * fv
-            out[y, x] = total / 4
+            total = 0
+            for ex, ey in ((-1, -1), (1, -1), (-1, 1), (1, 1)):
+                su = min(max(u + ((a * ex + b * ey) >> 2), left), right)
+                sv = min(max(v + ((c * ex + d * ey) >> 2), top), bottom)
+                at, fu, fv = np.uint64(offset + (sv >> _BITS) * width + (su >> _BITS)), su & (_ONE - 1), sv & (_ONE - 1)
+                upper = np.int64(pixels[at]) * (_ONE - fu) + np.int64(pixels[at + beside]) * fu
+                lower = np.int64(pixels[at + below]) * (_ONE - fu) + np.int64(pixels[at + below + beside]) * fu
+                total += upper * (_ONE - fv) + lower * fv
+            out[y, x] = total * (0.25 / _ONE**2)
 
 
 @kernel

@@ -13,50 +13,57 @@ from torch import nn
 from torch.nn import functional
 
 from streamdet.engine.contrast import local_contrast
+from streamdet.engine.jit import kernel
 from streamdet.engine.network import Network
 from streamdet_train.data.sampler import Sampler
 from streamdet_train.data.views import Views
 from streamdet_train.nets.export import quantise
+from streamdet_train.nets.hardness import HardExamples
 from streamdet_train.nets.loop import forward, stack, train
 from streamdet_train.recipe import FiltersRecipe
 
 TILE = 64  # pixels of the bank's input, which is the level searched, halved
 BLOCK = 8
-LEAST = 16  # the least object height that a level answers for; the most is twice that
+LEAST = 16  # the least object height that a level answers for
 BLOCKS = TILE // BLOCK
 TILES, OBJECT_TILES = 64, 40
 CELLS = 8  # four quarters of the block times two half-octaves
+
+_OCTAVES = (-0.15, 1.25)  # above LEAST, of the objects that a level must find
+_NEAR = 1.1  # blocks: an object this near teaches a block where it is
+_GRID = (np.stack(np.meshgrid(np.arange(BLOCKS), np.arange(BLOCKS)), -1) + 0.5) * BLOCK - TILE / 2  # blocks' centres
+_MISS, _PLACING = 2.0, 0.25  # what these cost, where a false alarm costs 1
+_PASSING = -1.5  # about the root's score at which an object is lost
+_RATE = 6e-3
 
 
 def learn_bank(sampler: Sampler, recipe: FiltersRecipe, *, seed: int, checkpoint: Path) -> Network:
     """Train filters whose strides multiply to BLOCK, and return their 8-bit form."""
     torch.manual_seed(seed)
-    network = stack(recipe.layers, 3, 1, 16)
+    network, objects = stack(recipe.layers, 3, 1, 16), HardExamples.of_objects(sampler.object_chances)
     nn.init.constant_(network[-1].bias[: 1 + CELLS], -4)  # type: ignore[arg-type, index]
-    train(network, partial(_loss, network, sampler), steps=recipe.steps, rate=4e-3, seed=seed, checkpoint=checkpoint)
+    loss, memory = partial(_loss, network, sampler, objects), {"objects": objects.hardness}
+    train(network, loss, steps=recipe.steps, rate=_RATE, seed=seed, checkpoint=checkpoint, memory=memory)
     rng = np.random.default_rng(seed)
-    return quantise(network, _contrast(np.concatenate([_sample_tiles(sampler, rng)[0] for _ in range(16)])))[0]
+    tiles = [_sample_tiles(sampler, objects.draw(OBJECT_TILES, rng), rng)[0] for _ in range(16)]
+    return quantise(network, _contrast(np.concatenate(tiles)))[0]
 
 
-def _sample_tiles(sampler: Sampler, rng: np.random.Generator) -> tuple[np.ndarray, Views]:
-    """TILES pieces of pyramid levels, in random order: some around objects, the rest anywhere."""
+def _sample_tiles(sampler: Sampler, chosen: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, Views]:
+    """TILES pieces of pyramid levels, in random order: some around the chosen objects, the rest anywhere."""
     corpus = sampler.corpus
-    chosen = rng.choice(len(corpus.boxes), OBJECT_TILES, p=sampler.object_chances)
     pictures, boxes = sampler.random_boxes(TILES - OBJECT_TILES, 20, rng)
     pictures, boxes = np.r_[corpus.box_picture[chosen], pictures], np.r_[corpus.boxes[chosen], boxes]
-    heights = LEAST * 2 ** rng.uniform(-0.15, 1.05, TILES)
+    heights = LEAST * 2 ** rng.uniform(*_OCTAVES, TILES)
     reach = np.where(rng.random((TILES, 1)) < 0.12, TILE / 2 - 2, BLOCK)
     views = sampler.views(pictures, boxes, heights, rng.uniform(-1, 1, (TILES, 2)) * reach, rng)
     views = views.take(rng.permutation(TILES))
     return sampler.draw(views, (TILE, TILE), 1.4 * LEAST, rng), views
 
 
-def _label_blocks(sampler: Sampler, views: Views) -> tuple[np.ndarray, np.ndarray]:
-    """Which blocks are background, (tiles, BLOCKS, BLOCKS), and each block's nearest object, (..., 3).
-
-    An object is given as its offset from the block's centre, in blocks, and its height, in octaves above LEAST.
-    It is infinite where no object is near.
-    """
+def _label_blocks(sampler: Sampler, views: Views) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each of (tiles, BLOCKS, BLOCKS): whether it is background; the number of its nearest object, or -1; and
+    that object's offset from the block's centre, in blocks, and height, in octaves above LEAST."""
     corpus = sampler.corpus
     spans = [np.arange(corpus.first_box[p], corpus.first_box[p + 1]) for p in views.picture]
     labels, tiles = np.concatenate(spans), np.repeat(np.arange(len(spans)), [len(span) for span in spans])
@@ -66,24 +73,33 @@ def _label_blocks(sampler: Sampler, views: Views) -> tuple[np.ndarray, np.ndarra
     shown &= ~corpus.ignored[labels] & (corpus.boxes[labels, 3] >= sampler.least_height)
     shown &= (np.abs(seen[:, :2]) < TILE / 2).all(1)
 
-    grid = (np.stack(np.meshgrid(np.arange(BLOCKS), np.arange(BLOCKS)), -1) + 0.5) * BLOCK - TILE / 2
-    background = np.ones((len(spans), BLOCKS, BLOCKS), bool)
     # What is not fully labelled is known to be background only beyond the picture's edge.
-    sources = views.centre[:, None, None] + np.einsum("nij,yxj->nyxi", views.matrix, grid)
-    beyond = ((sources < views.visible[:, None, None, :2]) | (sources > views.visible[:, None, None, 2:])).any(-1)
-    background &= beyond | (sampler.background_chances[views.picture] > 0)[:, None, None]
-    nearest = np.full((*background.shape, 3), np.inf, np.float32)
-    for k in np.flatnonzero((np.abs(seen[:, :2]) < TILE / 2 + seen[:, 2:] / 2 + BLOCK).all(1)):
-        offsets, octave = (seen[k, :2] - grid) / BLOCK, np.log2(max(seen[k, 3], 1) / LEAST)
-        distance = np.abs(offsets).max(-1)
-        if corpus.ignored[labels[k]] and octave > -0.7:
-            background[tiles[k]] &= distance > 0.5 + seen[k, 2:].max() / 2 / BLOCK
-        elif -0.7 < octave < 1.7:
-            background[tiles[k]] &= distance > 0.5 + 0.3 * seen[k, 3] / BLOCK
-        if shown[k] and -0.5 < octave < 1.4:
-            closer = (distance < 1.1) & (distance < np.abs(nearest[tiles[k], ..., :2]).max(-1))
-            nearest[tiles[k]][closer] = np.c_[offsets[closer], np.full(closer.sum(), octave)]
-    return background, nearest
+    sources = views.centre[:, None] + _GRID.reshape(-1, 2) @ views.matrix.transpose(0, 2, 1)
+    beyond = ((sources < views.visible[:, None, :2]) | (sources > views.visible[:, None, 2:])).any(-1)
+    background = (beyond | (sampler.background_chances[views.picture] > 0)[:, None]).reshape(-1, BLOCKS, BLOCKS)
+    return background, *_nearest(labels, tiles, seen, corpus.ignored[labels], shown, background)
+
+
+@kernel
+def _nearest(
+    labels: np.ndarray, tiles: np.ndarray, seen: np.ndarray, ignored: np.ndarray, shown: np.ndarray, clear: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's nearest object and its pose. Blocks too near a label are struck from `clear`."""
+    nearest, poses = np.full(clear.shape, -1), np.full((*clear.shape, 3), _NEAR, np.float32)
+    for k, tile in enumerate(tiles):
+        x, y, width, height = seen[k]
+        octave, doubtful = np.log2(max(height, 1) / LEAST), -1.0
+        if ignored[k] and octave > -0.7:
+            doubtful = 0.5 + max(width, height) / 2 / BLOCK
+        elif -0.7 < octave < _OCTAVES[1] + 0.6:
+            doubtful = 0.5 + 0.3 * height / BLOCK
+        for row, column in np.ndindex(BLOCKS, BLOCKS):
+            across, down = (x - _GRID[row, column, 0]) / BLOCK, (y - _GRID[row, column, 1]) / BLOCK
+            distance, pose = max(abs(across), abs(down)), poses[tile, row, column]
+            clear[tile, row, column] &= distance > doubtful
+            if shown[k] and -0.5 < octave < _OCTAVES[1] + 0.3 and distance < max(abs(pose[0]), abs(pose[1])):
+                nearest[tile, row, column], pose[0], pose[1], pose[2] = labels[k], across, down, octave
+    return nearest, poses
 
 
 def _run_tiles(network: nn.Module, tiles: np.ndarray, side: int) -> torch.Tensor:
@@ -102,20 +118,20 @@ def _contrast(images: np.ndarray) -> np.ndarray:
     return contrast
 
 
-def _loss(network: nn.Module, sampler: Sampler, rng: np.random.Generator) -> torch.Tensor:
-    tiles, views = _sample_tiles(sampler, rng)
-    background, nearest = _label_blocks(sampler, views)
+def _loss(network: nn.Module, sampler: Sampler, objects: HardExamples, rng: np.random.Generator) -> torch.Tensor:
+    tiles, views = _sample_tiles(sampler, objects.draw(OBJECT_TILES, rng), rng)
+    background, nearest, poses = _label_blocks(sampler, views)
     outputs = _run_tiles(network, tiles, rng.choice([1, 2, 4], p=[0.1, 0.2, 0.7]))  # small squares teach the edges
-    near = np.isfinite(nearest[..., 2])
-    poses, on_objects = torch.from_numpy(nearest[near]), outputs[torch.from_numpy(near)]
-    owned = (poses[:, :2].abs().amax(1) <= 0.5) & (poses[:, 2] > -0.15) & (poses[:, 2] < 1.05)
-    cell = 1 + (poses[:, 0] > 0) + 2 * (poses[:, 1] > 0) + 4 * (poses[:, 2] > 0.5)
+    near, octaves = nearest >= 0, poses[..., 2]
+    owned = near & (np.abs(poses[..., :2]).max(-1) <= 0.5) & (octaves >= _OCTAVES[0]) & (octaves <= _OCTAVES[1])
+    cells = 1 + (poses[owned, 0] > 0) + 2 * (poses[owned, 1] > 0) + 4 * (octaves[owned] > _OCTAVES[1] / 2)
 
-    on_background = outputs[torch.from_numpy(background & ~near)][:, : 1 + CELLS]
-    false = functional.softplus(on_background).sum(0)
-    missed_root = functional.softplus(-on_objects[owned, 0]).sum()
-    missed_cell = functional.softplus(-on_objects.gather(1, cell[:, None])[owned]).sum()
-    placing = functional.smooth_l1_loss(
-        on_objects[:, -3:], poses - torch.tensor([0, 0, 0.5]), beta=0.1, reduction="sum"
-    )
-    return (false[0] + 2 * missed_root + 0.5 * (false[1:].sum() + 2 * missed_cell) + 0.25 * placing) / OBJECT_TILES
+    # Column 0 is the root's answer, and the next CELLS are the leaves'.
+    on_objects = outputs[torch.from_numpy(owned)]
+    root, leaf = on_objects[:, 0], on_objects.gather(1, torch.from_numpy(cells)[:, None])
+    objects.note(nearest[owned], (_PASSING - root.detach()).sigmoid().numpy())
+    false = (functional.softplus(outputs) * torch.from_numpy(background & ~near)[..., None]).sum((0, 1, 2))
+    missed = functional.softplus(-root).sum() + 0.5 * functional.softplus(-leaf).sum()
+    targets = torch.from_numpy(poses[near]) - torch.tensor([0, 0, 0.5])
+    placing = functional.smooth_l1_loss(outputs[torch.from_numpy(near)][:, -3:], targets, beta=0.1, reduction="sum")
+    return (false[0] + 0.5 * false[1 : 1 + CELLS].sum() + _MISS * missed + _PLACING * placing) / OBJECT_TILES

@@ -23,7 +23,6 @@ def quantise(network: nn.Sequential, samples: np.ndarray) -> tuple[Network, np.n
     for convolution, norm in zip(body[::3], body[1::3], strict=True):
         assert isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
         assert norm.running_mean is not None and norm.running_var is not None
-        _clear_idle_taps(convolution, values)
         values = norm(convolution(values)).relu()
         fused = fuse_conv_bn_weights(
             convolution.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
@@ -53,10 +52,3 @@ def quantise(network: nn.Sequential, samples: np.ndarray) -> tuple[Network, np.n
         np.concatenate(shifts).astype(np.int32),
     )
     return quantised, head_weights, head.bias.double().numpy()
-
-
-def _clear_idle_taps(convolution: nn.Conv2d, values: torch.Tensor) -> None:
-    """Zero the weights that only ever meet padding. Training in bfloat16 can leave anything in them, even NaN."""
-    side, ones = convolution.weight.shape[-1], torch.ones(1, 1, *values.shape[2:])
-    met = nn.functional.unfold(ones, side, padding=convolution.padding[0], stride=convolution.stride[0])  # type: ignore[arg-type]
-    convolution.weight[:, :, met.sum(2).reshape(side, side) == 0] = 0

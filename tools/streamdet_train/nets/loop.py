@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ from streamdet_train.recipe import LayerShape
 
 INPUT_SCALE = 1 / 20
 """A network's input is (byte - GREY) times this."""
+_DECAY = 0.03
+_SAVE_SECONDS = 60
 
 
 def stack(layers: list[LayerShape], head_side: int, head_padding: int, outputs: int) -> nn.Sequential:
@@ -27,6 +30,20 @@ def stack(layers: list[LayerShape], head_side: int, head_padding: int, outputs: 
     head = nn.Conv2d(channels, outputs, head_side, padding=head_padding)
     nn.init.normal_(head.weight, std=0.01)
     return nn.Sequential(*modules, head).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+@torch.no_grad()
+def freeze_idle_taps(network: nn.Sequential, shape: tuple[int, int]) -> None:
+    """Hold at zero the weights that only ever meet padding: in bfloat16 their gradients can be anything, even NaN."""
+    ones = torch.ones(1, 1, *shape)
+    for layer in network:
+        if isinstance(layer, nn.Conv2d):
+            side, stride, padding = layer.kernel_size[0], layer.stride[0], int(layer.padding[0])
+            idle = nn.functional.unfold(ones, side, padding=padding, stride=stride).sum(2).reshape(side, side) == 0
+            if idle.any():
+                layer.weight.masked_fill_(idle, 0)
+                layer.weight.register_hook(partial(torch.masked_fill, mask=idle, value=0))
+            ones = nn.functional.max_pool2d(ones, side, stride, padding)
 
 
 def as_input(images: np.ndarray) -> torch.Tensor:
@@ -55,16 +72,20 @@ def train(
 
     `memory` holds arrays that `loss_of_batch` updates; they are saved and restored in place with the weights.
     """
-    kernels = [p for p in network.parameters() if p.ndim > 1]
-    others = [p for p in network.parameters() if p.ndim == 1]
-    groups = [{"params": kernels, "weight_decay": 0.05}, {"params": others, "weight_decay": 0.0}]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    # Muon moves the layers' kernels, which it must see as matrices, and Adam moves the rest.
+    *kernels, head = (p for p in network.parameters() if p.ndim > 1)
+    matrices = [_as_matrix(kernel.detach()) for kernel in kernels]
+    optimisers = [
+        torch.optim.Muon(matrices, weight_decay=_DECAY, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW([head, *(p for p in network.parameters() if p.ndim == 1)], weight_decay=0, fused=True),
+    ]
     remembered = {name: torch.from_numpy(array) for name, array in (memory or {}).items()}
     done = 0
     if checkpoint.exists():
         state = torch.load(checkpoint)
         network.load_state_dict(state["network"])
-        optimiser.load_state_dict(state["optimiser"])
+        for optimiser, own in zip(optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(own)
         for name, tensor in remembered.items():
             tensor.copy_(state["memory"][name])
         done = state["step"]
@@ -74,19 +95,27 @@ def train(
     progress = tqdm(range(done, steps), checkpoint.stem, steps, initial=done, mininterval=10)
     for step in progress:
         left = min((1 - step / steps) / 0.8, 1) if cool_down else 1
-        for group in optimiser.param_groups:
-            group["lr"] = rate * min((step + 1) / 200, left)
         loss = loss_of_batch(np.random.default_rng([seed, step]))
-        optimiser.zero_grad()
+        network.zero_grad()
         loss.backward()
-        optimiser.step()
+        for kernel, matrix in zip(kernels, matrices, strict=True):
+            assert kernel.grad is not None
+            matrix.grad = _as_matrix(kernel.grad)
+        for optimiser, share in zip(optimisers, (1, 0.3), strict=True):
+            optimiser.param_groups[0]["lr"] = share * rate * min((step + 1) / 200, left)
+            optimiser.step()
         if not math.isfinite(loss.item()):
             raise FloatingPointError(f"the loss is {loss.item()} at step {step}")
         recent = loss.item() if recent is None else recent + (loss.item() - recent) / 300
         progress.set_postfix(loss=f"{recent:.4f}", refresh=False)
-        if step + 1 == steps or time.monotonic() > saved + 60:
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "memory": remembered}
-            torch.save(state | {"step": step + 1}, checkpoint.with_suffix(".partial"))
+        if step + 1 == steps or time.monotonic() > saved + _SAVE_SECONDS:
+            state = {"network": network.state_dict(), "optimisers": [each.state_dict() for each in optimisers]}
+            torch.save(state | {"memory": remembered, "step": step + 1}, checkpoint.with_suffix(".partial"))
             checkpoint.with_suffix(".partial").replace(checkpoint)
             saved = time.monotonic()
     network.eval()
+
+
+def _as_matrix(kernel: torch.Tensor) -> torch.Tensor:
+    """A view of a channels-last kernel, with one row for each output."""
+    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)

@@ -14,13 +14,16 @@ from streamdet.engine.verifier import OUTPUTS
 from streamdet_train.data.sampler import Sampler
 from streamdet_train.data.views import Views
 from streamdet_train.nets.export import quantise
-from streamdet_train.nets.loop import forward, stack, train
+from streamdet_train.nets.hardness import HardExamples
+from streamdet_train.nets.loop import forward, freeze_idle_taps, stack, train
 from streamdet_train.recipe import VerifierRecipe
 from streamdet_train.stages import Arrays
 from streamdet_train.tree.nodes import readout
 
 OBJECTS, BACKGROUND = 56, 72  # in a batch
 _GAIN = 4.0  # box and eyes are learned this many times larger, to be of a size with the score
+_STRAYS = 0.15  # the share of candidates that are far off their object, as those of hard objects are
+_PLACING = 0.4  # the weight of box and eyes in the loss
 
 
 class VerifierTraining:
@@ -30,20 +33,21 @@ class VerifierTraining:
         torch.manual_seed(seed)
         self.sampler, self.recipe, self.seed = sampler, recipe, seed
         self.network = stack(recipe.layers, 1, 0, 16)
-        self._hardness = np.full(len(sampler.corpus.boxes), 0.2, np.float32)
-        self._ladder = np.cumsum(sampler.object_chances)
+        freeze_idle_taps(self.network, recipe.crop)
+        self._objects = HardExamples.of_objects(sampler.object_chances)
 
     def run(self, background: Arrays, steps: int, checkpoint: Path, *, cool_down: bool = True) -> None:
         """Train against `background`, which is as `mine_false_alarms` gives it."""
+        others = HardExamples(np.ones(len(background["boxes"])), background["hardness"], floor=0.01, pace=0.6)
         train(
             self.network,
-            partial(self._loss, background),
+            partial(self._loss, background, others),
             steps=steps,
-            rate=2e-3,
+            rate=4e-3,
             seed=self.seed + cool_down,
             checkpoint=checkpoint,
             cool_down=cool_down,
-            memory={"objects": self._hardness, "background": background["hardness"]},
+            memory={"objects": self._objects.hardness, "background": others.hardness},
         )
 
     def export(self) -> tuple[Network, Readout]:
@@ -62,7 +66,8 @@ class VerifierTraining:
         self, pictures: np.ndarray, boxes: np.ndarray, objects: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, Views]:
         recipe, count = self.recipe, len(boxes)
-        jitter = recipe.jitter * rng.uniform(0.4, 1.4, (count, 1)) * rng.standard_normal((count, 3)).clip(-2.3, 2.3)
+        spread = np.where(rng.random((count, 1)) < _STRAYS, 2.2, rng.uniform(0.4, 1.4, (count, 1)))
+        jitter = (recipe.jitter * spread * rng.standard_normal((count, 3))).clip(-0.3, 0.3)
         jitter[objects:] *= 0.5  # false alarms come with errors of their own
         heights = recipe.object_height * np.exp(1.6 * jitter[:, 2])
         views = self.sampler.views(pictures, boxes, heights, jitter[:, :2] * recipe.object_height, rng)
@@ -71,21 +76,18 @@ class VerifierTraining:
             standardise(crop, crop, 0)
         return crops, views
 
-    def _loss(self, background: Arrays, rng: np.random.Generator) -> torch.Tensor:
-        corpus, hardness = self.sampler.corpus, background["hardness"]
-        proposed = np.searchsorted(self._ladder, rng.random(16 * OBJECTS) * self._ladder[-1])
-        objects = _favour_hard(proposed, self._hardness, 0.06, OBJECTS, rng)
-        others = _favour_hard(rng.integers(0, len(hardness), 64 * BACKGROUND), hardness, 0.01, BACKGROUND, rng)
+    def _loss(self, background: Arrays, alarms: HardExamples, rng: np.random.Generator) -> torch.Tensor:
+        corpus, objects, others = self.sampler.corpus, self._objects.draw(OBJECTS, rng), alarms.draw(BACKGROUND, rng)
         pictures = np.r_[corpus.box_picture[objects], background["pictures"][others]]
         crops, views = self._crops(pictures, np.r_[corpus.boxes[objects], background["boxes"][others]], OBJECTS, rng)
         outputs = forward(self.network, crops).flatten(1)
 
         errors = torch.cat([-outputs[:OBJECTS, 0], outputs[OBJECTS:, 0]])
         wrongness = errors.detach().sigmoid().numpy()
-        self._hardness[objects] += 0.3 * (wrongness[:OBJECTS] - self._hardness[objects])
-        hardness[others] += 0.6 * (wrongness[OBJECTS:] - hardness[others])
+        self._objects.note(objects, wrongness[:OBJECTS])
+        alarms.note(others, wrongness[OBJECTS:])
         placing = self._placing_loss(outputs[:OBJECTS, 1:OUTPUTS], objects, views.take(np.arange(OBJECTS)))
-        return functional.softplus(errors).mean() + 0.15 * placing
+        return functional.softplus(errors).mean() + _PLACING * placing
 
     def _placing_loss(self, outputs: torch.Tensor, objects: np.ndarray, views: Views) -> torch.Tensor:
         corpus, height = self.sampler.corpus, self.recipe.object_height
@@ -96,11 +98,3 @@ class VerifierTraining:
         targets = torch.from_numpy(np.c_[box, np.nan_to_num(eyes)] * _GAIN).float()
         weights = torch.from_numpy(np.c_[np.full((OBJECTS, 4), [1, 1, 0.6, 0.6]), trust]).float()
         return (functional.smooth_l1_loss(outputs, targets, beta=0.1, reduction="none") * weights).sum() / OBJECTS
-
-
-def _favour_hard(
-    proposed: np.ndarray, hardness: np.ndarray, floor: float, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    # The ceiling keeps wrong labels, which stay hard for ever, from taking over.
-    weights = np.minimum(hardness[proposed], 0.3).astype(np.float64) + floor
-    return rng.choice(proposed, count, replace=False, p=weights / weights.sum())

@@ -70,7 +70,7 @@ class Design:
 
     @cached_property
     def _root(self) -> Cell:
-        return Cell(tilt=self.recipe.tilt, view=self.recipe.view)
+        return Cell(octave=self.recipe.octave, tilt=self.recipe.tilt, view=self.recipe.view)
 
     @cached_property
     def _poses(self) -> PoseTree:
@@ -232,9 +232,9 @@ class Design:
 
         It learns from objects a little outside the block too, since those also get a yes.
         """
-        reach = (-BLOCK / 2, 1.5 * BLOCK)
+        reach, (low, high) = (-BLOCK / 2, 1.5 * BLOCK), self._root.octave
         objects = self._draw(
-            replace(self._root, x=reach, y=reach, octave=(-0.3, 1.3)), np.random.default_rng(self.seed)
+            replace(self._root, x=reach, y=reach, octave=(low - 0.3, high + 0.3)), np.random.default_rng(self.seed)
         )
         places, (winner, best) = self._poses.places, self._best_leaves(objects.patches, nodes)
         size = self._cutter.windows(objects.patches[:1], places[0]).shape[1]
