@@ -28,6 +28,7 @@ class Stage(msgspec.Struct, frozen=True):
     object_height: float
     least_score: float = -1e9  # candidates that score less are dropped
     carry: float = 0.0  # the share of the previous network's score, or the tree's, that is added to this one's
+    vouch: float = 0.0  # a further share of it that counts only towards least_score
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True):

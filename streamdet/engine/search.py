@@ -55,6 +55,7 @@ class Search:
     def follow(self, luma: np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
         """Find again, by the verifiers alone, objects that were at `rows` a moment ago. See Header.can_follow."""
         rows = rows[np.isfinite(rows[:, :4]).all(1)].astype(np.float64, order="C")
+        rows[:, SCORE] = 0  # in place of the tree's
         return self._finish(self.verify(Pyramid(luma).luma, rows), threshold)
 
     def compile(self) -> None:
@@ -103,7 +104,7 @@ class Search:
         """Pass candidates through each verifier in turn. Scores are the last one's, not yet calibrated."""
         header = self.model.header
         for stage, verifier in zip(header.stages, self.model.verifiers, strict=True):
-            rules = (stage.carry, stage.least_score - self._slack, _UNDERSIZED * self.min_size)
+            rules = (stage.carry, stage.vouch, stage.least_score - self._slack, _UNDERSIZED * self.min_size)
             rows = merge(
                 verifier.judge(luma, rows, rules), header.overlap if stage is header.stages[-1] else _ALIKE, 0.0
             )

@@ -44,7 +44,7 @@ class Verifier:
     def judge(self, luma: np.ndarray, rows: np.ndarray, rules: tuple[float, ...]) -> np.ndarray:
         """New rows for those of `rows` that pass, with this network's log-odds, boxes and eyes. See catalogue.Stage.
 
-        rules: carry, least_score, and the height under which an object is smaller than was asked for, and so must
+        rules: carry, vouch, least_score, and the height under which an object is smaller than was asked for, and so must
         score more to be worth further work.
         """
         buffers = scratch("ping", self._room), scratch("pong", self._room)
@@ -92,7 +92,7 @@ def sample_crop(luma: np.ndarray, x: float, y: float, step: float, out: np.ndarr
 
 @kernel
 def _judge(luma: np.ndarray, rows: np.ndarray, rules: tuple, shape: tuple, arrays: tuple) -> np.ndarray:
-    (carry, least_score, undersized), (height, width, object_height) = rules, shape
+    (carry, vouch, least_score, undersized), (height, width, object_height) = rules, shape
     source, spare, layers, weights, biases, shifts, readout_weights, readout_scales = arrays
     crop, answer, padding = np.empty((height, width), np.uint8), np.empty(OUTPUTS), layers[0, PADDING]
     out, count = np.empty_like(rows), 0
@@ -111,7 +111,8 @@ def _judge(luma: np.ndarray, rows: np.ndarray, rules: tuple, shape: tuple, array
                 answer[k] = read_out(cells[n, 0, 0], readout_weights, readout_scales, k)
             _decode(row, answer, out[count])
             out[count, SCORE] += carry * row[SCORE]
-            count += out[count, SCORE] >= least_score + (_UNDERSIZED_COST if out[count, HEIGHT] < undersized else 0.0)
+            needed = least_score - vouch * row[SCORE] + (_UNDERSIZED_COST if out[count, HEIGHT] < undersized else 0.0)
+            count += out[count, SCORE] >= needed
     return out[:count]
 
 

@@ -49,7 +49,7 @@ def test_a_verifier_scores_each_crop_as_if_alone(seed, count):
     head = readout(rng.normal(size=(9, 32)) / 3000, np.zeros(9))
     luma, rows = rng.integers(0, 256, (80, 80), np.uint8), rng.uniform(10, 40, (count, 9))
     for row, seen in zip(
-        rows, Verifier((16, 16), 10.0, network, head).judge(luma, rows, (0.0, -1e9, 0.0)), strict=True
+        rows, Verifier((16, 16), 10.0, network, head).judge(luma, rows, (0.0, 0.0, -1e9, 0.0)), strict=True
     ):
         crop, centre = np.empty((16, 16), np.uint8), row[:2] + row[2:4] / 2
         sample_crop(luma, *centre, row[3] / 10, crop)
@@ -58,6 +58,14 @@ def test_a_verifier_scores_each_crop_as_if_alone(seed, count):
         size = row[3] * np.exp(answer[3:5])
         box = np.r_[centre + answer[1:3] * row[3] - size / 2, size]
         assert seen == pytest.approx(np.r_[box, answer[0], np.tile(centre, 2) + answer[5:] * row[3]])
+
+
+def test_the_previous_score_vouches_for_a_candidate_without_adding_to_it():
+    network = twins.random_network([(4, 4, 0, 16), (4, 1, 0, 16)], np.random.default_rng(0))
+    verifier = Verifier((16, 16), 10.0, network, readout(np.zeros((9, 16)), np.r_[-2.0, np.zeros(8)]))
+    rows = np.array([[x, 10, 20, 20, score, 0, 0, 0, 0] for x, score in ((0, 1), (30, 3))], float)
+    passed = verifier.judge(np.zeros((80, 80), np.uint8), rows, (0.0, 0.5, -1.0, 0.0))
+    assert passed[:, [0, 4]].tolist() == [[30, -2]]
 
 
 @given(SEEDS, st.sampled_from(["best", "mean"]))

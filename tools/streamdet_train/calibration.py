@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from streamdet.engine.model import Model
@@ -37,8 +38,9 @@ def candidate_score(model: Model, pictures: Sequence[Picture], per_megapixel: fl
 def calibrate(model: Model, pictures: Sequence[Picture], false_alarms: float | None) -> Model:
     """The model with scores that are chances of being right, a default threshold, and its results on `pictures`.
 
-    The threshold is the one with the best F-measure, raised if the pictures without objects would give more than
-    `false_alarms` each.
+    The threshold is half the best F-measure. For true chances that is where the best is reached, and it is far steadier
+    than the peak of a small sample. It is raised if the pictures without objects would give more than `false_alarms`
+    each.
     """
     search = Search(model)
     found = [search.verify(image, search.candidates(Pyramid(image))) for image in (p.grey() for p in pictures)]
@@ -55,18 +57,17 @@ def calibrate(model: Model, pictures: Sequence[Picture], false_alarms: float | N
     odds = LogisticRegression(C=10).fit(scores[:, None], right)
     slope, offset = max(float(odds.coef_[0, 0]), 1e-3), float(odds.intercept_[0])
 
-    measure = results.precision * results.recall / np.maximum(results.precision + results.recall, 1e-9)
-    best = int(measure.argmax())
-    least = (results.scores[best] + scores[best + 1 if best + 1 < len(results.scores) else -1]) / 2
+    measure = 2 * results.precision * results.recall / np.maximum(results.precision + results.recall, 1e-9)
+    least = (logit(measure.max() / 2) - offset) / slope
     empty = [
         rows[:, SCORE] for rows, p in zip(found, pictures, strict=True) if p.complete and not (p.things or p.ignore)
     ]
     alarms = np.sort(np.concatenate([*empty, []]))[::-1]
     if false_alarms and len(alarms) > (allowed := int(false_alarms * len(empty))):
         least = max(least, alarms[allowed] + 1e-6)
-    threshold = float(np.clip(np.ceil(100 / (1 + np.exp(-slope * least - offset))) / 100, 0.05, 0.95))
+    threshold = float(np.clip(np.ceil(100 * expit(slope * least + offset)) / 100, 0.05, 0.95))
 
-    least = (np.log(threshold / (1 - threshold)) - offset) / slope
+    least = (logit(threshold) - offset) / slope
     kept = results.right[results.scores >= least]
     validation = {
         "pictures": len(pictures),

@@ -108,7 +108,7 @@ class Fit:
         arrays = stage(self.work, name, lambda: self._learn_verifier(model, number))
         readout = Readout(arrays.pop("readout_weights"), arrays.pop("readout_scales"))
         verifier = Verifier(recipe.crop, recipe.object_height, Network(**arrays), readout)
-        added = Stage(recipe.crop, recipe.object_height, recipe.least_score, recipe.carry)
+        added = Stage(recipe.crop, recipe.object_height, recipe.least_score, recipe.carry, recipe.vouch)
         last = number + 1 == len(self.recipe.verifiers)
         overlap = self.recipe.overlap if last else model.header.overlap
         header = msgspec.structs.replace(model.header, stages=(*model.header.stages, added), overlap=overlap)

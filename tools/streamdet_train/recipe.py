@@ -85,8 +85,9 @@ class VerifierRecipe(_Part, frozen=True):
     steps: Count
     warm_up_steps: int = 0  # on random background, before the tree's false alarms
     mining_passes: Count = 4  # searches of each training picture for those false alarms
-    least_score: float = -1e9  # this and the next are fields of Stage
+    least_score: float = -1e9  # this and the next two are fields of Stage
     carry: float = 0.0
+    vouch: float = 0.0
 
 
 class Recipe(_Part, frozen=True, kw_only=True):

@@ -13,6 +13,7 @@ _MODULES = {name: f"bench.{name}" for name in ("faces", "people", "video", "soak
 @click.group("bench", cls=LazyGroup, modules=_MODULES, invoke_without_command=True)
 @click.option("--data", type=ANY_PATH, help="The folder that holds clips/ and test/.")
 @click.option("--yunet", type=FILE, help="yunet_n_dynamic.onnx, from the libfacedetection.train project.")
+@click.option("--yunet-opencv", type=FILE, help="Its yunet_n_320_320.onnx, since OpenCV 4 cannot read the other.")
 @click.option("--only", multiple=True, help="Run only the detectors whose names contain this; may be repeated.")
 @click.option("--speed-only", is_flag=True, help="Skip the test sets.")
 @click.option("--plot", type=FILE, help="Draw accuracy against speed in this picture file.")

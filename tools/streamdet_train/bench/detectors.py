@@ -25,10 +25,16 @@ _FRAMES, _LEAST = 30, 32
 
 
 def compare(
-    data: Path, *, yunet: Path | None, only: Sequence[str], speed_only: bool, plot: Path | None
+    data: Path,
+    *,
+    yunet: Path | None,
+    yunet_opencv: Path | None,
+    only: Sequence[str],
+    speed_only: bool,
+    plot: Path | None,
 ) -> Iterator[str]:
     """The tables, as each is finished."""
-    detectors = {"face": ours("face"), "face-svm": ours("face-svm"), **face_peers(yunet)}
+    detectors = {"face": ours("face"), "face-svm": ours("face-svm"), **face_peers(yunet, yunet_opencv)}
     detectors = {name: peer for name, peer in detectors.items() if not only or any(part in name for part in only)}
     clips = {path.stem: _frames(path) for path in sorted((data / "clips").glob("*.mp4"))}
     if not clips:

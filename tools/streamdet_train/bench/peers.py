@@ -22,11 +22,11 @@ Peer = Callable[[np.ndarray, float, bool], np.ndarray]
 _opencv: Any = cv2  # its type hints are those of whichever version is installed
 
 
-def face_peers(yunet: Path | None) -> dict[str, Peer]:
+def face_peers(yunet: Path | None, yunet_opencv: Path | None) -> dict[str, Peer]:
     """The face detectors that can run here."""
     makers: dict[str, tuple[object, Callable[[], Peer]]] = {
         "YuNet, onnxruntime": (yunet and find_spec("onnxruntime"), lambda: _yunet(Path(str(yunet)))),
-        "YuNet, OpenCV": (yunet, lambda: _yunet_in_opencv(Path(str(yunet)))),
+        "YuNet, OpenCV": (yunet_opencv, lambda: _yunet_in_opencv(Path(str(yunet_opencv)))),
         "Haar": (hasattr(cv2, "CascadeClassifier"), _haar),
         "dlib HOG": (find_spec("dlib"), _dlib),
     }
