@@ -5,6 +5,7 @@ min_size: 32
 least_height: 32
 least_label: 15
 false_alarms: 0.01
+oversize_cost: 5
 
 sets:
   - {name: wider_train, objects: 0.36, background: 0.30, hold_out: 0.12, validate: true}

@@ -47,6 +47,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     least_score: float = -1e9  # blocks that score less give no candidate
     support: float = 0.0  # see `merge`
     overlap: float = 0.3  # the IoU above which two results are one object
+    oversize_cost: float = 0.0  # log-odds for each picture height by which a box is taller than 0.8 of the picture
     stages: tuple[Stage, ...] = ()
     calibration: tuple[float, float] = (1.0, 0.0)  # slope and offset from the last score to true log-odds
     training: dict[str, Any] = {}  # the recipe, and what was measured as it ran

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 _ALIKE = 0.5  # the IoU above which two candidates are not both worth a verifier's time
 _SLACK = 1.5  # log-odds
 _UNDERSIZED = 0.85  # of the least size
+_OVERSIZED = 0.8  # of the picture's height
 _LEAST_SIDE = 0.6  # a level is searched while its shorter side is this share of the least object's height
 
 
@@ -108,6 +109,9 @@ class Search:
             rows = merge(
                 verifier.judge(luma, rows, rules), header.overlap if stage is header.stages[-1] else _ALIKE, 0.0
             )
+        if header.oversize_cost and len(rows) and rows[:, HEIGHT].max() > _OVERSIZED * len(luma):
+            rows[:, SCORE] -= header.oversize_cost * np.maximum(rows[:, HEIGHT] / len(luma) - _OVERSIZED, 0)
+            rows = rows[np.argsort(-rows[:, SCORE], kind="stable")]
         return rows
 
     def _finish(self, rows: np.ndarray, threshold: float) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 A detector loses a face just when it turns, blurs or is half hidden. So a track is covered along its gaps and beyond
 both its ends, and the further a frame is from a detection, the larger the patch. Faint tracks are mostly false
-alarms: each of their detections is covered too, but they reach less far.
+alarms: their detections are covered too, but they reach less far. A large false alarm would blot out the picture, and
+a large face is seldom faint, so until its track is sure a detection must score its size as a share of the picture's.
 """
 
 from bisect import bisect_left
@@ -24,6 +25,7 @@ _EXTEND = (0.15, 1.0)  # seconds beyond each end: of the faintest track, and of 
 _AT_EDGE = 3.0  # times as long at the picture's edge, where a face can linger half in view
 _BRIDGE = (0.4, LONGEST_GAP)  # the longest gap that is bridged, likewise
 _SURE = 2.0  # the sum of a track's cubed scores at which it is sure
+_MOST_NEEDED = 0.35  # a score at which a detection of any size is covered; below the shipped models' thresholds
 _PAST_CUT = 0.2  # seconds: a cut may be placed wrongly, or be a jolt of the camera
 _AROUND_DOUBT = 0.3  # seconds: an id may slip a little before that shows
 _SPEED_SPAN = 0.2  # seconds over which the speed at a track's end is measured
@@ -102,12 +104,14 @@ class Planner:
             place, time, (width, height) = self._place + len(self._moments), event["time"], self._size
             self._moments.append(_Moment(time, self._size))
             for one in event["detections"]:
-                trail = self._trail_of.get(one["track"])
+                trail, (x, y, across, down) = self._trail_of.get(one["track"]), one["box"]
+                needed = min(sqrt(abs(across * down) / (width * height)), _MOST_NEEDED)
+                if one["score"] < needed and not (trail and trail.trust == 1):
+                    continue
                 if trail is None or not one["track"] or (trail.marks and trail.marks[-1].place == place):
                     trail = self._trail_of[one["track"]] = _Trail([one["track"]])
                     self._trails.append(trail)
                 trail.trust = min(trail.trust + one["score"] ** 3 / _SURE, 1.0)
-                x, y, across, down = one["box"]
                 edges = (x / width, y / height, (x + across) / width, (y + down) / height)
                 trail.marks.append(_Mark(place, time, edges, one["track"] in self._keep and not one.get("doubt")))
 

@@ -13,7 +13,7 @@ from streamdet.tracks import TrackSettings, weak_threshold
 log = logging.getLogger(__name__)
 
 _SMALLER = 20 / 32  # of a model's own least size: 20 pixels for faces
-_LOWER = 32  # times, in odds: false alarms then cover about a hundredth of a training picture
+_LOWER = 32  # times, in odds
 _TRACKS = TrackSettings(confirm=0.0, lost=LONGEST_GAP, carry=1e9, fill=0.0, cautious=True)
 
 

@@ -8,10 +8,10 @@ from math import exp, isnan, log, sqrt
 
 from streamdet.rows import COLUMNS, EYES
 
-_NOISE = 0.05**2  # the variance of a detection's centre
+_NOISE = 0.08**2  # the variance of a detection's centre
 _FIRST_SPEED = 2.0**2  # the variance of a new track's speed, in sizes a second
 _AGILITY = (0.05, 2.0, 60.0)  # least, first and most variance that speed gains in a second
-_COAST = 2.0  # seconds over which an unseen object's speed fades
+_COAST = 4.0  # seconds over which an unseen object's speed fades
 _SLACK = 0.08**2  # added to the expected variance when matching, for what the model leaves out
 _SIZE_NOISE, _SIZE_DRIFT = 0.1**2, 0.15**2  # variances of log size: of a detection, and gained in a second
 _TAILS = 4.0  # degrees of freedom: jerks and badly placed boxes are far commoner than a Gaussian allows

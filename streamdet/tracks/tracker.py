@@ -16,7 +16,7 @@ from streamdet.tracks.settings import LONGEST_STEP, TrackSettings, Zone
 from streamdet.tracks.track import RECENT, Track, assign
 from streamdet.tracks.zones import Zones
 
-_LIMITS = (8.0, 8.0, 3.5, 8.0)  # the most that a sighting may cost a current, waiting, lost and tentative track
+_LIMITS = (5.0, 8.0, 3.5, 8.0)  # the most that a sighting may cost a current, waiting, lost and tentative track
 _REJOIN = 9.0  # the most that a newcomer may cost a lost track, once the newcomer is confirmed
 _LOOK_BACK = 1.0  # seconds of a tentative track's past that are reported once it is confirmed
 # A newcomer beside a lost track may be that track behind a hand, so it is given time to come to look like it. In a
@@ -153,12 +153,13 @@ class Tracker:
             ripe[j].looks = lost[i].looks
             ripe[j].missed = lost[i].missed
             tracks.remove(lost[i])
-        lost = [track for track in lost if track in tracks]
+        # A track that only weak detections carry may have slid onto what hid its object, and will soon be lost.
+        unsure = [track for track in tracks if track.appearance and track.strong_time < time]
         for track in ripe:
             first = track.pending[0][0]
             waited, frames = time - first["time"], track.pending[-1][0]["frame"] - first["frame"]
             patient = waited < _LIVE_PATIENCE if self._live else waited < 0.8 * _LOOK_BACK and frames < 0.8 * MOST_HELD
-            if at_once or track.appearance or not patient or not any(map(track.touches, lost)):
+            if at_once or track.appearance or not patient or not any(map(track.touches, unsure)):
                 self._report(track)
 
     def _report(self, track: Track) -> None:

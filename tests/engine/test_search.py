@@ -1,7 +1,9 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -37,6 +39,15 @@ def test_following_finds_faces_that_have_moved(luma):
     assert len(before) == 2
     assert np.sort(after[:, 0]) == pytest.approx(np.sort(before[:, 0]) + 8, abs=4)
     assert len(search.follow(np.zeros_like(luma), before, 0.5)) == 0
+
+
+def test_a_box_pays_for_filling_the_picture():
+    model, tight = load_model("face"), Pyramid(portraits()[1][120:330, 160:370, 1])
+    free = replace(model, header=msgspec.structs.replace(model.header, oversize_cost=0))
+    paid, unpaid = (search.verify(tight.luma, search.candidates(tight))[0] for search in map(Search, (model, free)))
+    assert unpaid[3] > 0.8 * 210
+    assert unpaid[4] - paid[4] == pytest.approx(model.header.oversize_cost * (unpaid[3] / 210 - 0.8))
+    assert len(Search(model).find(tight, model.header.threshold)) == 1
 
 
 def test_the_tree_works_hardest_at_faces(luma):

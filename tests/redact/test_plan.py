@@ -53,6 +53,16 @@ def test_a_one_frame_detection_is_covered_with_its_neighbours():
     assert not any(planned[:15] + planned[45:])
 
 
+@pytest.mark.parametrize(
+    ("side", "scores", "covered"),
+    [(20, [0.05], True), (300, [0.05], False), (300, [0.35], True), (300, [0.99] * 3 + [0.05] * 200, True)],
+)
+def test_a_large_faint_detection_is_covered_only_as_part_of_a_sure_track(side, scores, covered):
+    box = {"track": 1, "box": [100, 30, side, side]}
+    events = [{"type": "frame", "time": n / 25, "detections": [box | {"score": s}]} for n, s in enumerate(scores)]
+    assert hides(plan(events)[-1], 100, 30, side) == covered
+
+
 def test_weak_detections_before_the_first_strong_one_are_covered():
     planned = tracked([seen((100, 100, 0.2 if n < 24 else 0.6, 1)) for n in range(25)])
     assert all(hides(patches, 100) for patches in planned)
@@ -95,9 +105,9 @@ def test_a_stranger_who_takes_a_kept_persons_place_is_covered(gap):
 
 def test_a_faint_stranger_seen_just_before_a_kept_person_returns_is_covered():
     kept = [seen((100, 100, 0.9, 1))] * 30
-    later = [seen((210, 100, 0.2, 2))] * 20 + [seen((210, 100, 0.9, 1))] * 30
+    later = [seen((230, 100, 0.2, 2))] * 20 + [seen((230, 100, 0.9, 1))] * 30
     planned = tracked(kept + [seen()] * 10 + later, keep={1})
-    assert all(hides(patches, 210) for patches in planned[40:60])
+    assert all(hides(patches, 230) for patches in planned[40:60])
     assert not planned[-1]
 
 

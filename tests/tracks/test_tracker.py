@@ -59,7 +59,13 @@ def test_two_who_meet_keep_their_ids_whether_they_cross_or_turn_back(turn_back):
     heights = {
         (one["track"], round(one["box"][1])) for event in of_type(events, "frame") for one in event["detections"]
     }
-    assert heights == {(1, 100), (2, 104)}
+    assert heights in ({(1, 100), (2, 104)}, {(2, 100), (1, 104)})
+
+
+def test_a_track_that_slides_onto_what_hid_it_is_rejoined():
+    sliding = [seen((100 + 4 * n, 100, 0.2, 1)) for n in range(1, 13)]
+    both = [seen((148, 100, 0.2, 1), (95, 100, 0.9, 1))] * 6
+    assert len(of_type(track([HERE] * 25 + sliding + both + [seen((95, 100, 0.9, 1))] * 25), "enter")) == 1
 
 
 def test_short_gaps_are_filled_in_files_only():

@@ -81,6 +81,7 @@ class Fit:
             merge=tree.merge,
             support=recipe.tree.support,
             overlap=0.5 if recipe.verifiers else recipe.overlap,
+            oversize_cost=recipe.oversize_cost,
             training={"recipe": msgspec.to_builtins(recipe), "levels": levels},
         )
         model = Model(header, features, tree)

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 Peer = Callable[[np.ndarray, float, bool], np.ndarray]
 """Takes the picture, the least box height, and whether the whole curve is wanted. Gives box and score in each row."""
 
+_YUNET_LEAST = 16  # a picture is shrunk until the least face is this tall: halved, for a least size of 32
 _opencv: Any = cv2  # its type hints are those of whichever version is installed
 
 
@@ -37,15 +38,25 @@ def face_peers(yunet: Path | None, yunet_opencv: Path | None) -> dict[str, Peer]
 
 def _yunet(path: Path) -> Peer:
     detector = YuNet(path)
-    return lambda rgb, least, whole: detector.detect(rgb, halve=least >= 32, threshold=0.05 if whole else 0.5)
+
+    def detect(rgb: np.ndarray, least: float, whole: bool) -> np.ndarray:
+        scale = _YUNET_LEAST / least
+        rows = detector.detect(_scaled(rgb, scale), halve=False, threshold=0.05 if whole else 0.5)
+        return np.c_[rows[:, :4] / scale, rows[:, 4]]
+
+    return detect
+
+
+def _scaled(rgb: np.ndarray, scale: float) -> np.ndarray:
+    return cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
 def _yunet_in_opencv(path: Path) -> Peer:
     detector = cv2.FaceDetectorYN.create(str(path), "", (320, 320))
 
     def detect(rgb: np.ndarray, least: float, whole: bool) -> np.ndarray:
-        scale = 0.5 if least >= 32 else 1.0
-        bgr = cv2.cvtColor(cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+        scale = _YUNET_LEAST / least
+        bgr = cv2.cvtColor(_scaled(rgb, scale), cv2.COLOR_RGB2BGR)
         detector.setInputSize(bgr.shape[1::-1])
         detector.setScoreThreshold(0.05 if whole else 0.5)
         faces = detector.detect(bgr)[1]
