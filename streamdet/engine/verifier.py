@@ -44,8 +44,8 @@ class Verifier:
     def judge(self, luma: np.ndarray, rows: np.ndarray, rules: tuple[float, ...]) -> np.ndarray:
         """New rows for those of `rows` that pass, with this network's log-odds, boxes and eyes. See catalogue.Stage.
 
-        rules: carry, vouch, least_score, and the height under which an object is smaller than was asked for, and so must
-        score more to be worth further work.
+        rules: carry, vouch, least_score, and the height under which an object is smaller than was asked for, and so
+        must score more to be worth further work.
         """
         buffers = scratch("ping", self._room), scratch("pong", self._room)
         return _judge(luma, rows, rules, (*self.crop, self.object_height), (*buffers, *self.network, *self.readout))

@@ -127,7 +127,7 @@ def _warp(
             u, v = first_u + a * x, first_v + c * x
             if not (repeat_edges or (left - half <= u <= right + half and top - half <= v <= bottom + half)):
                 continue
-            total = 0
+            total = np.int64(0)
             for ex, ey in ((-1, -1), (1, -1), (-1, 1), (1, 1)):
                 su = min(max(u + ((a * ex + b * ey) >> 2), left), right)
                 sv = min(max(v + ((c * ex + d * ey) >> 2), top), bottom)
