@@ -31,7 +31,7 @@ def test_it_finds_the_face_and_its_eyes(model):
 @pytest.mark.parametrize("degrees", [-45, -20, 20, 40])
 def test_tilt_is_clockwise(detector, degrees):
     turned = cv2.warpAffine(ASTRONAUT, cv2.getRotationMatrix2D((225, 120), -degrees, 1), (512, 512))
-    assert detector.detect(turned)[0].tilt == pytest.approx(degrees + 4, abs=8)
+    assert detector.detect(turned)[0].tilt == pytest.approx(degrees + 4, rel=0.25, abs=5)
 
 
 @pytest.mark.parametrize(

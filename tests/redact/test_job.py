@@ -144,11 +144,14 @@ def test_a_pipe_is_covered_in_one_pass_and_back_in_time(tmp_path, out):
 
 def test_a_live_stream_is_covered_back_in_time(out, tmp_path):
     def draw(number, width, height):
-        return head(0) if number >= 15 else np.full((height, width, 3), 150, np.uint8)
+        picture = np.full((height, width, 3), 150, np.uint8)
+        if number >= 15:  # in a corner, since a change of the whole picture is a cut, which covering does not cross
+            picture[:96, :96] = head(0)
+        return picture
 
     stop, events = threading.Event(), tmp_path / "e.jsonl"
     streamdet.Detector()  # so that the stream does not wait for the kernels
-    with http_server(stream(size=(96, 96), draw=draw)) as url:
+    with http_server(stream(size=(384, 160), draw=draw)) as url:
         settings = Settings(source=url, output=str(out), events=str(events), workers=0, reconnect=0)
         for event in redact(settings, Covering(style="solid"), stop=stop):
             if event["type"] == "frame" and event["time"] > 2.5:

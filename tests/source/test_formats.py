@@ -75,7 +75,9 @@ def test_cover_art_is_not_video(formats):
 
 
 def test_faces_are_found_in_a_video_stored_sideways(formats):
-    assert Detector().detect(first_frame(formats / "rot90_faces.mp4").rgb())
+    detector = Detector()
+    with open_source(formats / "rot90_faces.mp4") as source:
+        assert np.mean([bool(detector.detect(frame.rgb())) for frame in source.frames()]) > 0.9
 
 
 def test_a_quarter_turn_with_a_mirror_is_a_transposition(formats):
