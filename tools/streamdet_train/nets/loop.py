@@ -12,11 +12,11 @@ from torch import nn
 from tqdm import tqdm
 
 from streamdet.engine.contrast import GREY
+from streamdet_train.nets.muon import Muon
 from streamdet_train.recipe import LayerShape
 
 INPUT_SCALE = 1 / 20
 """A network's input is (byte - GREY) times this."""
-_DECAY = 0.03
 _SAVE_SECONDS = 60
 
 
@@ -72,11 +72,9 @@ def train(
 
     `memory` holds arrays that `loss_of_batch` updates; they are saved and restored in place with the weights.
     """
-    # Muon moves the layers' kernels, which it must see as matrices, and Adam moves the rest.
     *kernels, head = (p for p in network.parameters() if p.ndim > 1)
-    matrices = [_as_matrix(kernel.detach()) for kernel in kernels]
     optimisers = [
-        torch.optim.Muon(matrices, weight_decay=_DECAY, adjust_lr_fn="match_rms_adamw"),
+        Muon(kernels),
         torch.optim.AdamW([head, *(p for p in network.parameters() if p.ndim == 1)], weight_decay=0, fused=True),
     ]
     remembered = {name: torch.from_numpy(array) for name, array in (memory or {}).items()}
@@ -98,9 +96,6 @@ def train(
         loss = loss_of_batch(np.random.default_rng([seed, step]))
         network.zero_grad()
         loss.backward()
-        for kernel, matrix in zip(kernels, matrices, strict=True):
-            assert kernel.grad is not None
-            matrix.grad = _as_matrix(kernel.grad)
         for optimiser, share in zip(optimisers, (1, 0.3), strict=True):
             optimiser.param_groups[0]["lr"] = share * rate * min((step + 1) / 200, left)
             optimiser.step()
@@ -114,8 +109,3 @@ def train(
             checkpoint.with_suffix(".partial").replace(checkpoint)
             saved = time.monotonic()
     network.eval()
-
-
-def _as_matrix(kernel: torch.Tensor) -> torch.Tensor:
-    """A view of a channels-last kernel, with one row for each output."""
-    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
