@@ -6,4 +6,6 @@ the screen.
 
 Note [Seven bits]: every feature and activation is a byte from 0 to 127. Such a byte means the same signed or
 unsigned, and two products with signed weights fit in 16 bits, so all forms of the vector operations agree exactly.
+Forms without a dot-product instruction go faster by summing eight products of a convolution in 16 bits. A network's
+weights are scaled so that no input can overflow such a sum, and that is checked as it is loaded.
 """

@@ -1,7 +1,8 @@
 """The forms of the 8-bit multiply-add, one for each family of processors, and the choice between them.
 
-Each takes `sums` (n 32-bit lanes) and two vectors of 4n bytes, and adds to lane i the dot product of bytes 4i to
-4i + 3. See Note [Seven bits] for why they agree.
+Each takes two vectors of 4n bytes, and adds to lane i of n 32-bit sums the dot product of bytes 4i to 4i + 3. A form
+with no instruction for that sums each half of a lane in 16 bits, and widens the halves after a chain of such steps.
+See Note [Seven bits] for why all forms agree.
 """
 
 import os
@@ -14,6 +15,9 @@ from numba.core import cgutils, codegen, config
 from streamdet.errors import StreamdetError
 
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+
+CHAIN = 4
+"""The most steps that are summed in 16 bits."""
 
 
 def call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
@@ -28,27 +32,31 @@ def _vnni(builder: ir.IRBuilder, sums: ir.Value, values: ir.Value, weights: ir.V
     return call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, values, weights)
 
 
-def _avx2(builder: ir.IRBuilder, sums: ir.Value, values: ir.Value, weights: ir.Value) -> ir.Value:
-    words = ir.VectorType(I16, 16)
-    pairs = call(builder, "llvm.x86.avx2.pmadd.ub.sw", words, values, weights)
-    return builder.add(sums, call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, pairs, words([1] * 16)))
+def _avx2(builder: ir.IRBuilder, halves: ir.Value, values: ir.Value, weights: ir.Value) -> ir.Value:
+    return builder.add(halves, call(builder, "llvm.x86.avx2.pmadd.ub.sw", halves.type, values, weights))
+
+
+def _widen_avx2(builder: ir.IRBuilder, halves: ir.Value) -> ir.Value:
+    return call(builder, "llvm.x86.avx2.pmadd.wd", ir.VectorType(I32, 8), halves, halves.type([1] * 16))
 
 
 def _dotprod(builder: ir.IRBuilder, sums: ir.Value, values: ir.Value, weights: ir.Value) -> ir.Value:
     return call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", sums.type, sums, values, weights)
 
 
-def _portable(builder: ir.IRBuilder, sums: ir.Value, values: ir.Value, weights: ir.Value) -> ir.Value:
+def _portable(builder: ir.IRBuilder, halves: ir.Value, values: ir.Value, weights: ir.Value) -> ir.Value:
     # Even and odd bytes are widened in place, by shifts, which every vector unit has; shuffles cost far more.
-    lanes = sums.type.count
-    words = ir.VectorType(I16, 2 * lanes)
-    eight, sixteen = words([8] * 2 * lanes), sums.type([16] * lanes)
-    values, weights = builder.bitcast(values, words), builder.bitcast(weights, words)
-    even = builder.mul(builder.and_(values, words([255] * 2 * lanes)), builder.ashr(builder.shl(weights, eight), eight))
+    values, weights = builder.bitcast(values, halves.type), builder.bitcast(weights, halves.type)
+    eight, low_byte = (halves.type([number] * halves.type.count) for number in (8, 255))
+    even = builder.mul(builder.and_(values, low_byte), builder.ashr(builder.shl(weights, eight), eight))
     odd = builder.mul(builder.lshr(values, eight), builder.ashr(weights, eight))
-    pairs = builder.bitcast(builder.add(even, odd), sums.type)
-    low, high = builder.ashr(builder.shl(pairs, sixteen), sixteen), builder.ashr(pairs, sixteen)
-    return builder.add(sums, builder.add(low, high))
+    return builder.add(halves, builder.add(even, odd))
+
+
+def _widen_portable(builder: ir.IRBuilder, halves: ir.Value) -> ir.Value:
+    both = builder.bitcast(halves, ir.VectorType(I32, halves.type.count // 2))
+    sixteen = both.type([16] * both.type.count)
+    return builder.add(builder.ashr(builder.shl(both, sixteen), sixteen), builder.ashr(both, sixteen))
 
 
 @dataclass(frozen=True)
@@ -61,13 +69,22 @@ class Form:
     cells: int  # output cells that a convolution keeps in registers at once
     channels: int  # the most output channels that it keeps for each
     multiply_add: Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]
+    widen: Callable[[ir.IRBuilder, ir.Value], ir.Value] | None = None
+
+    def begin(self, sums: ir.Value) -> ir.Value:
+        """What the first `multiply_add` of a chain adds to."""
+        return ir.VectorType(I16, 2 * self.lanes)(None) if self.widen else sums
+
+    def end(self, builder: ir.IRBuilder, sums: ir.Value, chain: ir.Value) -> ir.Value:
+        """The `sums` that a chain began from, with its products added."""
+        return builder.add(sums, self.widen(builder, chain)) if self.widen else chain
 
 
 FORMS = (
     Form("vnni", ("avx512vnni", "avx512bw"), 16, 8, 48, _vnni),
-    Form("avx2", ("avx2",), 8, 4, 16, _avx2),
+    Form("avx2", ("avx2",), 8, 3, 16, _avx2, _widen_avx2),
     Form("dotprod", ("dotprod",), 4, 4, 16, _dotprod),
-    Form("portable", (), 4, 2, 16, _portable),
+    Form("portable", (), 4, 2, 16, _portable, _widen_portable),
 )
 
 

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from streamdet.engine.checks import require, require_array
-from streamdet.engine.forms import FORM
+from streamdet.engine.forms import CHAIN, FORM
 from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.vector import filter_16, filter_32, filter_48
 
 SIDE, STRIDE, PADDING, CHANNELS = range(4)
+MOST_CHAINED = (2**15 - 1) // 127  # see Note [Seven bits]
 _CELLS, _WIDEST = FORM.cells, FORM.channels
-_LISTED = 256  # cells filtered between two listings of addresses; a multiple of every form's `cells`
+_LISTED = 240  # cells filtered between two listings of addresses; a multiple of every form's `cells`
 
 
 class Network(NamedTuple):
@@ -35,6 +36,9 @@ class Network(NamedTuple):
         require_array("biases", self.biases, np.int32, int(channels.sum()))
         require_array("shifts", self.shifts, np.int32, int(channels.sum()))
         require(((self.shifts >= 0) & (self.shifts < 32)).all(), "a shift is out of range")
+        each_layer = np.split(self.weights, np.cumsum(side * side * inputs * channels)[:-1])
+        for weights, rows, count in zip(each_layer, side, channels, strict=True):
+            require(chained_weight(weights.reshape(rows, -1, count, 4)).max() <= MOST_CHAINED, "weights are too large")
 
     def shapes(self, height: int, width: int) -> list[tuple[int, int, int]]:
         """Each layer's output rows, columns and channels, without padding."""
@@ -43,6 +47,13 @@ class Network(NamedTuple):
             height, width = ((length + 2 * padding - side) // stride + 1 for length in (height, width))
             shapes.append((height, width, channels))
         return shapes
+
+
+def chained_weight(weights: np.ndarray) -> np.ndarray:
+    """For each channel of a layer's (rows, quads, channels, 4), the most weight of one sign in a 16-bit sum."""
+    _, quads, channels, _ = weights.shape
+    sums = weights.reshape(-1, 1 if quads % CHAIN else CHAIN, channels, 2, 2).astype(np.float32)
+    return (np.abs(sums).sum((1, 4)) + np.abs(sums.sum((1, 4)))).max((0, 2)) / 2
 
 
 @kernel

@@ -3,14 +3,14 @@
 Arrays are C-contiguous and are addressed in bytes from their start. Nothing is checked.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from streamdet.engine.forms import FORM, I8, I32, I64, call
+from streamdet.engine.forms import CHAIN, FORM, I8, I32, I64, call
 
 RUN = 64
 """Dot products and copies work in whole runs of this many bytes."""
@@ -54,7 +54,8 @@ def _dot(
         for part in range(0, RUN, _BYTES.count):
             at = builder.add(start, I64(part))
             encoded = encode(_load(builder, values, at, _BYTES))
-            sums = FORM.multiply_add(builder, sums, encoded, _load(builder, weights, at, _BYTES))
+            chain = FORM.multiply_add(builder, FORM.begin(sums), encoded, _load(builder, weights, at, _BYTES))
+            sums = FORM.end(builder, sums, chain)
         builder.store(builder.add(builder.load(total), sums), total)
     return builder.sext(call(builder, f"llvm.vector.reduce.add.v{FORM.lanes}i32", I32, builder.load(total)), I64)
 
@@ -101,6 +102,35 @@ def copy_runs(_: Any, source: Any, start: Any, target: Any, target_start: Any, s
     return types.none(source, start, target, target_start, size), generate
 
 
+def _each_chain(
+    b: ir.IRBuilder, rows: ir.Value, quads: ir.Value, add_chain: Callable[[list[tuple[ir.Value, ir.Value]]], None]
+) -> None:
+    """Loop over a window, and give `add_chain` the row and quad of each step that may share a 16-bit sum."""
+    if not FORM.widen:
+        with cgutils.for_range(b, rows) as row, cgutils.for_range(b, quads) as quad:
+            add_chain([(row.index, quad.index)])
+        return
+    with b.if_else(b.icmp_unsigned("==", b.urem(quads, I64(CHAIN)), I64(0))) as (long_rows, first_layer):
+        with long_rows, cgutils.for_range(b, rows) as row, cgutils.for_range(b, b.udiv(quads, I64(CHAIN))) as link:
+            add_chain([(row.index, b.add(b.mul(link.index, I64(CHAIN)), I64(k))) for k in range(CHAIN)])
+        with first_layer, cgutils.for_range(b, quads) as quad, cgutils.for_range(b, quads) as fours:
+            for k in range(4):  # its input has one channel, so it has four rows for each quad in a row
+                add_chain([(b.add(b.mul(fours.index, I64(4)), I64(k)), quad.index)])
+
+
+def _rectified(builder: ir.IRBuilder, sums: list[ir.Value]) -> Iterator[ir.Value]:
+    """Registers of sums, clipped from 0 to 127, as vectors of 16 bytes."""
+    while sums[0].type.count < 16:
+        order = ir.VectorType(I32, 2 * sums[0].type.count)(list(range(2 * sums[0].type.count)))
+        sums = [builder.shuffle_vector(*pair, order) for pair in zip(sums[::2], sums[1::2], strict=True)]
+    for wide in sums:  # clipping to a signed byte comes free with narrowing
+        clipped = _lanewise(
+            builder, "smin", _lanewise(builder, "smax", wide, wide.type([-128] * 16)), wide.type([127] * 16)
+        )
+        narrow = builder.trunc(clipped, ir.VectorType(I8, 16))
+        yield _lanewise(builder, "smax", narrow, narrow.type(None))
+
+
 def _filter_cells(channels: int) -> Any:
     """Make the operation that filters FORM.cells cells into `channels` channels, with every sum in a register."""
     parts = range(0, min(channels, FORM.channels), FORM.lanes)
@@ -131,22 +161,27 @@ def _filter_cells(channels: int) -> Any:
             filters = b.gep(weights, [b.add(weight_start, b.mul(channel, I64(4)))])
             initial = [per_channel(biases, part) for part in parts]
             sums = [[cgutils.alloca_once_value(b, bias) for bias in initial] for _ in windows]
-            with cgutils.for_range(b, rows) as row, cgutils.for_range(b, quads) as quad:
-                step = b.mul(b.add(b.mul(row.index, quads), quad.index), quad_bytes)
-                taps = [_load(b, filters, b.add(step, I64(4 * part)), _BYTES) for part in parts]
-                within = b.add(b.mul(row.index, row_bytes), b.mul(quad.index, I64(4)))
-                for window, totals in zip(windows, sums, strict=True):
-                    four = b.bitcast(_spread(b, _load(b, window, within, I32), _SUMS), _BYTES)
-                    for total, tap in zip(totals, taps, strict=True):
-                        b.store(FORM.multiply_add(b, b.load(total), four, tap), total)
 
-            narrow, amounts = ir.VectorType(I8, FORM.lanes), [per_channel(shifts, part) for part in parts]
+            def add_chain(places: list[tuple[ir.Value, ir.Value]]) -> None:
+                chains = [[FORM.begin(b.load(total)) for total in totals] for totals in sums]
+                for row, quad in places:
+                    step = b.mul(b.add(b.mul(row, quads), quad), quad_bytes)
+                    taps = [_load(b, filters, b.add(step, I64(4 * part)), _BYTES) for part in parts]
+                    within = b.add(b.mul(row, row_bytes), b.mul(quad, I64(4)))
+                    for window, own in zip(windows, chains, strict=True):
+                        four = b.bitcast(_spread(b, _load(b, window, within, I32), _SUMS), _BYTES)
+                        own[:] = [FORM.multiply_add(b, chain, four, tap) for chain, tap in zip(own, taps, strict=True)]
+                for totals, own in zip(sums, chains, strict=True):
+                    for total, chain in zip(totals, own, strict=True):
+                        b.store(FORM.end(b, b.load(total), chain), total)
+
+            _each_chain(b, rows, quads, add_chain)
+            amounts = [per_channel(shifts, part) for part in parts]
             for cell, totals in enumerate(sums):
+                shifted = [b.ashr(b.load(total), amount) for total, amount in zip(totals, amounts, strict=True)]
                 target = b.gep(out, [b.add(listed(targets, cell), channel)])
-                for part, total, amount in zip(parts, totals, amounts, strict=True):
-                    value = _lanewise(b, "smax", b.ashr(b.load(total), amount), _SUMS(None))
-                    value = _lanewise(b, "smin", value, _SUMS([127] * FORM.lanes))
-                    b.store(b.trunc(value, narrow), _at(b, target, I64(part), narrow), align=1)
+                for start, value in enumerate(_rectified(b, shifted)):
+                    b.store(value, _at(b, target, I64(16 * start), value.type), align=1)
             return context.get_dummy_value()
 
         return types.none(arrays, numbers), generate

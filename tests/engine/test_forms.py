@@ -62,7 +62,8 @@ def test_each_form_cross_compiles_to_its_instruction(name, triple, features, ins
     sums, values = ir.VectorType(I32, form.lanes), ir.VectorType(I8, 4 * form.lanes)
     function = ir.Function(ir.Module(), ir.FunctionType(sums, [sums, values, values]), "multiply_add")
     builder = ir.IRBuilder(function.append_basic_block())
-    builder.ret(form.multiply_add(builder, *function.args))
+    start, *operands = function.args
+    builder.ret(form.end(builder, start, form.multiply_add(builder, form.begin(start), *operands)))
     machine = binding.Target.from_triple(triple).create_target_machine(features=features)
     assert instruction in machine.emit_assembly(binding.parse_assembly(str(function.module)))
 

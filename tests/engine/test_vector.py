@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from streamdet.engine.checks import DamagedModelError
 from streamdet.engine.features.filters import Filters
+from streamdet.engine.network import Network
 from streamdet_train.tree.nodes import additive_node, gaussian_node, pack
 from tests.engine import twins
 
@@ -32,6 +34,20 @@ def test_gaussian_nodes(seed, size, count):
 def test_the_largest_products_do_not_saturate(sign):
     node = additive_node(np.full((1, 4096), sign * 127.0), 127, 0)
     assert node.scores(np.full((1, 4096), 127, np.uint8))[0] == sign * 127 * 127 * 4096
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_chains_of_products_are_exact_up_to_the_limit_and_refused_beyond_it(sign):
+    def bank(total):
+        second = np.full((4, 16, 4), 32 * sign)
+        second[0, :, ::2] += (total - 256) * sign
+        weights = np.r_[np.zeros(16 * 16), second.ravel()].astype(np.int8)
+        biases = np.repeat([127, 50 - sign * 2 * 127 * total], 16).astype(np.int32)
+        return Filters(Network(np.array([(4, 4, 0, 16), (1, 1, 0, 16)]), weights, biases, np.zeros(32, np.int32)))
+
+    assert (bank(258).compute(np.zeros((8, 8), np.uint8), 0) == 50).all()
+    with pytest.raises(DamagedModelError, match="too large"):
+        bank(259)
 
 
 @given(SEEDS, st.integers(1, 90), st.integers(1, 150), st.sampled_from([16, 32, 48, 80, 96]), st.integers(0, 2))

@@ -13,8 +13,9 @@ def random_network(layers, rng):
     layers = np.array(layers, np.int64)
     sides, channels = layers[:, 0], layers[:, 3]
     taps = sides**2 * np.r_[1, channels[:-1]]
-    shifts = np.repeat(np.log2(taps) // 2 + 6, channels) + rng.integers(0, 2, channels.sum())
-    weights = rng.integers(-128, 128, (taps * channels).sum()).astype(np.int8)
+    shifts = np.repeat(np.log2(taps) // 2 + 4, channels) + rng.integers(0, 2, channels.sum())
+    weights = rng.integers(-32, 33, (taps * channels).sum()).astype(np.int8)
+    weights[: taps[0] * channels[0]] *= 3  # the first layer is not chained
     return Network(layers, weights, rng.integers(-3000, 9000, channels.sum()).astype(np.int32), shifts.astype(np.int32))
 
 

@@ -77,3 +77,19 @@ def test_a_stopped_run_resumes_to_the_same_weights(torch, tmp_path, monkeypatch)
     with pytest.raises(StopIteration):
         run("stopped.pt", 3)
     assert torch.equal(run("stopped.pt", 3), run("whole.pt"))
+
+
+def test_muon_steps_as_torchs_own_does(torch):
+    from streamdet_train.nets.muon import Muon
+
+    torch.manual_seed(0)
+    kernel = torch.nn.Parameter(torch.zeros(16, 8, 3, 3).to(memory_format=torch.channels_last))
+    matrix = torch.nn.Parameter(torch.zeros(16, 72))
+    ours, theirs = Muon([kernel]), torch.optim.Muon([matrix], 0.1, 0.03, adjust_lr_fn="match_rms_adamw")
+    ours.param_groups[0]["lr"] = 0.1
+    for _ in range(3):
+        matrix.grad = torch.randn(16, 72)
+        kernel.grad = matrix.grad.view(16, 3, 3, 8).permute(0, 3, 1, 2).clone()
+        ours.step()
+        theirs.step()
+    assert (kernel.permute(0, 2, 3, 1).flatten(1) - matrix).norm() < 0.03 * matrix.norm()

@@ -6,7 +6,8 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_weights
 
 from streamdet.engine.contrast import GREY
-from streamdet.engine.network import Network
+from streamdet.engine.forms import CHAIN
+from streamdet.engine.network import MOST_CHAINED, Network, chained_weight
 from streamdet_train.nets.loop import INPUT_SCALE, as_input
 
 
@@ -30,14 +31,15 @@ def quantise(network: nn.Sequential, samples: np.ndarray) -> tuple[Network, np.n
         kernel, bias = fused[0].double().numpy() * unit[:, None, None], fused[1].double().numpy()
         top = np.quantile(values.transpose(0, 1).flatten(1).numpy(), 0.9999, axis=1)
         unit = np.maximum(top, 0.05 * top.mean() + 1e-6) / 127
-        # The shift is as large as it can be with every weight still in a byte, and the bias in its word.
-        room = 127 * unit / np.maximum(np.abs(kernel).max((1, 2, 3)), 1e-12)
-        shift = np.floor(np.log2(room)).clip(0, 16)
+        channels, _, side, _ = kernel.shape
+        kernel = kernel.transpose(0, 2, 3, 1).reshape(channels, side, -1, 4).transpose(1, 2, 0, 3)
+        # The shift is as large as it can be with every weight in a byte, and every chain in 16 bits once rounded.
+        fullness = np.maximum(np.abs(kernel).max((0, 1, 3)) / 127, chained_weight(kernel) / (MOST_CHAINED - CHAIN))
+        shift = np.floor(np.log2(unit / np.maximum(fullness, 1e-14))).clip(0, 16)
         gain = 2**shift / unit
-        rounded = np.rint(kernel * gain[:, None, None, None]).clip(-127, 127)
-        biases.append(np.rint(bias * gain - zero * rounded.sum((1, 2, 3)) + 2**shift / 2).clip(-(2**30), 2**30))
-        channels, _, side, _ = rounded.shape
-        weights.append(rounded.transpose(0, 2, 3, 1).reshape(channels, side, -1, 4).transpose(1, 2, 0, 3).ravel())
+        rounded = np.rint(kernel * gain[:, None]).clip(-127, 127)
+        biases.append(np.rint(bias * gain - zero * rounded.sum((0, 1, 3)) + 2**shift / 2).clip(-(2**30), 2**30))
+        weights.append(rounded.ravel())
         shifts.append(shift)
         layers.append((side, convolution.stride[0], convolution.padding[0], channels))
         zero = 0
