@@ -60,7 +60,7 @@ def test_a_signal_leaves_a_playable_video_and_an_end_event(video, tmp_path, numb
 def test_sigkill_leaves_a_video_that_plays_and_no_process_or_shared_memory(video, tmp_path):
     with midway(video, "-o", tmp_path / "out.mp4", "--workers", "2") as (process, _):
         mapped = [each.path for each in process.memory_maps()]
-        assert any("memfd:streamdet" in path for path in mapped)
+        assert any("memfd:streamdet" in path for path in mapped) == hasattr(os, "memfd_create")
         assert not any(path.startswith("/dev/shm") for path in mapped)  # so its size does not matter, either
         process.kill()
     assert len(frame_times(tmp_path / "out.mp4")) >= 25

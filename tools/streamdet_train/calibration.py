@@ -54,7 +54,7 @@ def calibrate(model: Model, pictures: Sequence[Picture], false_alarms: float | N
         raise StreamdetError("the model finds none of the held-out objects; check the labels, or add examples")
     # One made-up example at each end keeps the fit finite where the classes do not overlap.
     scores, right = np.r_[results.scores, results.scores[0], results.scores[-1] - 4], np.r_[results.right, True, False]
-    odds = LogisticRegression(C=10).fit(scores[:, None], right)
+    odds = LogisticRegression().fit(scores[:, None], right, np.full(len(right), 10))  # weights weaken the penalty
     slope, offset = max(float(odds.coef_[0, 0]), 1e-3), float(odds.intercept_[0])
 
     measure = 2 * results.precision * results.recall / np.maximum(results.precision + results.recall, 1e-9)

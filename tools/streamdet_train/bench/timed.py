@@ -50,7 +50,7 @@ class Video(NamedTuple):
     def at(cls, path: Path) -> "Video":
         with av.open(str(path)) as container:
             stream = container.streams.video[0]
-            return cls(path, stream.frames, (container.duration or 0) / 1e6, stream.height)
+            return cls(path, stream.frames, (container.duration or 0) / 1e6, stream.codec_context.height)
 
     def looped(self, seconds: float, folder: Path) -> "Video":
         """Its pictures over and over for `seconds`, not encoded anew."""
