@@ -127,9 +127,7 @@ class Fit:
         training.run(easy, recipe.warm_up_steps, self.work / f"{warm_up}.pt", cool_down=False)
 
         name, rng = self._verifier_name(number), np.random.default_rng([seed, number])
-        hard = stage(
-            self.work, f"mining-{name}", lambda: mine_false_alarms(model, self.sampler, recipe.mining_passes, rng)
-        )
+        hard = stage(self.work, f"mining-{name}", lambda: mine_false_alarms(model, self.sampler, recipe, rng))
         both = {key: np.concatenate([hard[key], easy[key][: len(hard[key]) // 10 + 1000]]) for key in hard}
         training.run(both, recipe.steps, self.work / f"{name}.pt")
         network, readout = training.export()
@@ -173,5 +171,6 @@ class Fit:
             part.steps,
             part.warm_up_steps,
             part.mining_passes,
+            part.near_miss,
         )
         return stage_name(f"verifier{number + 1}", earlier, trained)

@@ -9,15 +9,16 @@ from streamdet.engine.search import Search
 from streamdet.rows import SCORE, WIDTH, X
 from streamdet_train.data.render import spoil
 from streamdet_train.data.sampler import Sampler
+from streamdet_train.recipe import VerifierRecipe
 from streamdet_train.stages import Arrays
 
 _PARTS_SHARE = 0.25  # of the searches are of pictures with objects, whose parts can be mistaken for the whole
 
 
-def mine_false_alarms(model: Model, sampler: Sampler, passes: int, rng: np.random.Generator) -> Arrays:
-    """Search each background picture about `passes` times, mirrored, spoiled and at random sizes."""
+def mine_false_alarms(model: Model, sampler: Sampler, recipe: VerifierRecipe, rng: np.random.Generator) -> Arrays:
+    """Search each background picture a few times, mirrored, spoiled and at random sizes."""
     corpus, chances = sampler.corpus, sampler.background_chances
-    count = passes * np.count_nonzero(chances)
+    count = recipe.mining_passes * np.count_nonzero(chances)
     with_objects = corpus.box_picture[
         rng.choice(len(corpus.boxes), int(count * _PARTS_SHARE), p=sampler.object_chances)
     ]
@@ -30,7 +31,8 @@ def mine_false_alarms(model: Model, sampler: Sampler, passes: int, rng: np.rando
         rows = search.verify(image, search.candidates(Pyramid(image))).astype(np.float32)
         if mirrored:
             rows[:, X] = image.shape[1] - rows[:, X] - rows[:, WIDTH]
-        rows = rows[sampler.is_background(np.full(len(rows), picture), np.ascontiguousarray(rows[:, :4]))]
+        boxes = np.ascontiguousarray(rows[:, :4])
+        rows = rows[sampler.is_background(np.full(len(rows), picture), boxes, recipe.near_miss)]
         pictures.append(np.full(len(rows), picture))
         found.append(rows)
     rows = np.concatenate(found)

@@ -7,6 +7,7 @@ import msgspec
 import yaml
 
 from streamdet.errors import StreamdetError
+from streamdet_train.data.sampler import NEAR_MISS
 from streamdet_train.data.views import Augmentation
 from streamdet_train.tree.poses import Range, Split
 
@@ -85,6 +86,7 @@ class VerifierRecipe(_Part, frozen=True):
     steps: Count
     warm_up_steps: int = 0  # on random background, before the tree's false alarms
     mining_passes: Count = 4  # searches of each training picture for those false alarms
+    near_miss: Annotated[float, msgspec.Meta(gt=0, lt=0.5)] = NEAR_MISS  # their most IoU with an object
     least_score: float = -1e9  # this and the next two are fields of Stage
     carry: float = 0.0
     vouch: float = 0.0

@@ -35,3 +35,9 @@ def test_labels_follow_the_picture_through_turns_and_mirrors(sampler):
 def test_objects_and_ignored_regions_are_not_background(sampler):
     boxes = np.vstack([sampler.corpus.boxes, [[300, 300, 100, 100]]]).astype(np.float32)
     assert sampler.is_background(np.zeros(3, int), boxes).tolist() == [False, False, True]
+
+
+def test_a_box_half_off_an_object_is_background_only_if_near_misses_count(sampler):
+    box = sampler.corpus.boxes[:1].astype(np.float32)
+    box[0, 0] += box[0, 2] / 2  # an IoU of a third
+    assert [sampler.is_background(np.zeros(1, int), box, most)[0] for most in (0.3, 0.35)] == [False, True]

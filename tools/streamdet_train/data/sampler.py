@@ -10,6 +10,8 @@ from streamdet_train.data.corpus import Corpus
 from streamdet_train.data.render import render
 from streamdet_train.data.views import Augmentation, Views, views_on
 
+NEAR_MISS = 0.22  # IoU
+
 
 @dataclass(frozen=True)
 class Sampler:
@@ -57,12 +59,12 @@ class Sampler:
         sizes = heights[:, None] * [self.aspect, 1]
         return pictures, np.hstack([rng.random((count, 2)) * sides - sizes / 2, sizes]).astype(np.float32)
 
-    def is_background(self, pictures: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-        """Which boxes would be false alarms for certain."""
+    def is_background(self, pictures: np.ndarray, boxes: np.ndarray, near_miss: float = NEAR_MISS) -> np.ndarray:
+        """Which boxes would be false alarms for certain. They overlap each object by less than `near_miss`."""
         corpus = self.corpus
         least = self.least_background[corpus.picture_set[pictures]]
         trusted = corpus.complete[pictures] | ((least > 0) & (boxes[:, 3] >= least))
-        return _is_background(corpus.first_box, corpus.boxes, corpus.ignored, pictures, trusted, boxes)
+        return _is_background(corpus.first_box, corpus.boxes, corpus.ignored, pictures, trusted, boxes, near_miss)
 
     def views(
         self,
@@ -112,6 +114,7 @@ def _is_background(
     pictures: np.ndarray,
     trusted: np.ndarray,
     boxes: np.ndarray,
+    near_miss: float,
 ) -> np.ndarray:
     """In a picture that is not `trusted` to be fully labelled, only small parts of its objects are background."""
     result = np.zeros(len(boxes), np.bool_)
@@ -124,7 +127,7 @@ def _is_background(
             shared = max(across, 0) * max(down, 0)
             overlap = shared / (width * height + labels[k, 2] * labels[k, 3] - shared)
             inside = shared / (width * height)
-            clear &= (overlap < 0.12 and inside < 0.5) if ignored[k] else overlap < 0.22
+            clear &= (overlap < 0.12 and inside < 0.5) if ignored[k] else overlap < near_miss
             known |= inside > 0.6
         result[n] = known and clear
     return result
