@@ -1,4 +1,4 @@
-"""The person model, with and without its verifier, beside OpenCV's HOG people detector."""
+"""The person model, with and without its verifiers, beside OpenCV's HOG people detector."""
 
 import tempfile
 from functools import partial
