@@ -49,8 +49,8 @@ def detr() -> Callable[[Picture], np.ndarray]:
 
 def may_show_whole_people(picture: Picture) -> bool:
     """Whether a picture with labelled faces has none, or one small enough for a body to fit below it."""
-    boxes, height = [thing.box for thing in picture.things if thing.box], picture.size()[1]
-    return not boxes or any(y + size / _LARGEST_FACE < height for _, y, _, size in boxes)
+    boxes, height = picture.boxes(), picture.size()[1]
+    return not len(boxes) or any(y + size / _LARGEST_FACE < height for _, y, _, size in boxes)
 
 
 def look_whole(rows: np.ndarray, faces: np.ndarray, picture_height: int) -> np.ndarray:
@@ -72,7 +72,7 @@ def label(folder: Path, find: Callable[[Picture], np.ndarray], *, of_faces: bool
     out, lines = folder.with_name(f"{folder.stem}_people"), []
     out.mkdir(exist_ok=True)
     for picture in tqdm([p for p in read_set(folder) if not of_faces or may_show_whole_people(p)]):
-        rows, given = find(picture), np.reshape([thing.box for thing in picture.things if thing.box], (-1, 4))
+        rows, given = find(picture), picture.boxes()
         faces, people = (given, given[:0]) if of_faces else (given[:0], given)
         whole, new = look_whole(rows, faces, picture.size()[1]), overlaps(rows, people).max(1, initial=0) < 0.5
         boxes = [{"box": box, "box_by": "people"} for box in people.tolist()]

@@ -52,8 +52,9 @@ class Network(NamedTuple):
 def chained_weight(weights: np.ndarray) -> np.ndarray:
     """For each channel of a layer's (rows, quads, channels, 4), the most weight of one sign in a 16-bit sum."""
     _, quads, channels, _ = weights.shape
-    sums = weights.reshape(-1, 1 if quads % CHAIN else CHAIN, channels, 2, 2).astype(np.float32)
-    return (np.abs(sums).sum((1, 4)) + np.abs(sums.sum((1, 4)))).max((0, 2)) / 2
+    chains = weights.reshape(-1, 1 if quads % CHAIN else CHAIN, channels, 2, 2).astype(np.float32)
+    signed = np.stack([np.maximum(chains, 0).sum(1), np.maximum(-chains, 0).sum(1)])
+    return (signed[..., 0] + signed[..., 1]).max((0, 1)).max(1)  # reducing short inner axes is many times slower
 
 
 @kernel

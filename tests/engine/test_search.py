@@ -1,9 +1,7 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 
-import msgspec
 import numpy as np
 import pytest
 
@@ -11,6 +9,7 @@ from scripts.make_sample import picture, portraits
 from streamdet.engine.model import load_model
 from streamdet.engine.pyramid import Pyramid, blocks_in
 from streamdet.engine.search import Search
+from streamdet_train.calibration import with_header
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +42,7 @@ def test_following_finds_faces_that_have_moved(luma):
 
 def test_a_box_pays_for_filling_the_picture():
     model, tight = load_model("face"), Pyramid(portraits()[1][120:330, 160:370, 1])
-    free = replace(model, header=msgspec.structs.replace(model.header, oversize_cost=0))
+    free = with_header(model, oversize_cost=0)
     paid, unpaid = (search.verify(tight.luma, search.candidates(tight))[0] for search in map(Search, (model, free)))
     assert unpaid[3] > 0.8 * 210
     assert unpaid[4] - paid[4] == pytest.approx(model.header.oversize_cost * (unpaid[3] / 210 - 0.8))

@@ -47,8 +47,7 @@ def calibrate(model: Model, pictures: Sequence[Picture], false_alarms: float | N
     # A picture that is not fully labelled says nothing of what lies clear of its labels.
     for n, picture in enumerate(pictures):
         if not picture.complete:
-            boxes = np.reshape([thing.box for thing in picture.things if thing.box], (-1, 4))
-            found[n] = found[n][overlaps(found[n], boxes).max(1, initial=0) > 0.25]
+            found[n] = found[n][overlaps(found[n], picture.boxes()).max(1, initial=0) > 0.25]
     results = curve(found, pictures)
     if not results.right.any():
         raise StreamdetError("the model finds none of the held-out objects; check the labels, or add examples")

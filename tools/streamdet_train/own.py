@@ -27,7 +27,7 @@ def pick_recipe(pictures: list[Picture], *, source: Path, name: str, label: str,
         )
     if not any(picture.complete for picture in pictures):
         raise StreamdetError(f"{source}: no picture is marked complete, so nothing is known to be background")
-    boxes = np.array([thing.box for picture in pictures for thing in picture.things if thing.box])
+    boxes = np.array([box for picture in pictures for box in picture.boxes()])
     aspect = float(np.median(boxes[:, 2] / boxes[:, 3]))
     if not 1 / 8 <= aspect <= 7:
         raise StreamdetError(

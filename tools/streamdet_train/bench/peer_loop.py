@@ -37,7 +37,7 @@ def search(path: str, weights: str, threads: int) -> Iterator[int]:
     def faces(frame: av.VideoFrame) -> int:
         size = frame.width // 2, frame.height // 2
         halved = own.reformatter.reformat(frame, *size, "rgb24", interpolation="FAST_BILINEAR", threads=1)
-        return len(own.yunet.detect(halved.to_ndarray(), halve=False))
+        return len(own.yunet.detect(halved.to_ndarray()))
 
     pending: deque[Future[int]] = deque()
     with ThreadPoolExecutor(threads, initializer=start) as pool:

@@ -12,7 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from streamdet_train.bench.yunet import YuNet
+from streamdet_train.bench.yunet import YuNet, scaled
 
 log = logging.getLogger(__name__)
 
@@ -38,17 +38,7 @@ def face_peers(yunet: Path | None, yunet_opencv: Path | None) -> dict[str, Peer]
 
 def _yunet(path: Path) -> Peer:
     detector = YuNet(path)
-
-    def detect(rgb: np.ndarray, least: float, whole: bool) -> np.ndarray:
-        scale = _YUNET_LEAST / least
-        rows = detector.detect(_scaled(rgb, scale), halve=False, threshold=0.05 if whole else 0.5)
-        return np.c_[rows[:, :4] / scale, rows[:, 4]]
-
-    return detect
-
-
-def _scaled(rgb: np.ndarray, scale: float) -> np.ndarray:
-    return cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return lambda rgb, least, whole: detector.detect(rgb, scale=_YUNET_LEAST / least, threshold=0.05 if whole else 0.5)
 
 
 def _yunet_in_opencv(path: Path) -> Peer:
@@ -56,7 +46,7 @@ def _yunet_in_opencv(path: Path) -> Peer:
 
     def detect(rgb: np.ndarray, least: float, whole: bool) -> np.ndarray:
         scale = _YUNET_LEAST / least
-        bgr = cv2.cvtColor(_scaled(rgb, scale), cv2.COLOR_RGB2BGR)
+        bgr = cv2.cvtColor(scaled(rgb, scale), cv2.COLOR_RGB2BGR)
         detector.setInputSize(bgr.shape[1::-1])
         detector.setScoreThreshold(0.05 if whole else 0.5)
         faces = detector.detect(bgr)[1]

@@ -59,7 +59,7 @@ def sure_faces(source: Path, yunet: Path) -> list[np.ndarray]:
 
     peer = YuNet(yunet)
     with open_source(source) as video:
-        found = [peer.detect(frame.rgb(), halve=False, threshold=_SURE) for frame in video.frames()]
+        found = [peer.detect(frame.rgb(), threshold=_SURE) for frame in video.frames()]
     return [rows[rows[:, 3] >= _LEAST_HEIGHT, :4] for rows in found]
 
 

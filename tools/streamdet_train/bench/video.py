@@ -69,7 +69,8 @@ def recall(bench: Bench) -> Table:
     def rows() -> Iterator[tuple[object, ...]]:
         for clip in bench.clips:
             with open_source(clip.path, end=bench.seconds) as source:
-                seen = [yunet.detect(each.rgb(), halve=each.height > 480, threshold=0.3) for each in source.frames()]
+                scale = 0.5 if source.info.height > 480 else 1.0
+                seen = [yunet.detect(each.rgb(), scale=scale, threshold=0.3) for each in source.frames()]
             sure = [rows[(rows[:, 4] >= _SURE) & (rows[:, 3] >= _LEAST_SIZE)] for rows in seen]
             full, light = boxes(clip.path, True), boxes(clip.path, False)
             hits = [matched(sure, full, 0.5), matched(sure, light, 0.5), matched(full, light, 0.5)]

@@ -12,6 +12,11 @@ _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{name}_{stride}" for stride in _STRIDES for name in ("cls", "obj", "bbox", "kps")]
 
 
+def scaled(rgb: np.ndarray, scale: float) -> np.ndarray:
+    """A picture as YuNet is given it."""
+    return rgb if scale == 1 else cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
 class YuNet:
     """`path` is yunet_n_dynamic.onnx from the libfacedetection.train project. It runs on one thread."""
 
@@ -26,12 +31,10 @@ class YuNet:
         self._input = np.zeros((1, 3, 0, 0), np.float32)
         self._shape = (0, 0)
 
-    def detect(self, rgb: np.ndarray, *, halve: bool = True, threshold: float = 0.5) -> np.ndarray:
-        """Rows (see streamdet.rows) for a uint8 RGB picture. Halved, it finds faces from about 32 pixels."""
+    def detect(self, rgb: np.ndarray, *, scale: float = 1.0, threshold: float = 0.5) -> np.ndarray:
+        """Rows (see streamdet.rows) for a uint8 RGB picture, searched at `scale`: from about 16 pixels over that."""
+        rgb = scaled(rgb, scale)
         height, width = rgb.shape[:2]
-        if halve:
-            height, width = height // 2, width // 2
-            rgb = cv2.resize(rgb[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
         if self._shape != (height, width):
             self._shape = (height, width)
             self._input = np.zeros((1, 3, -(-height // 32) * 32, -(-width // 32) * 32), np.float32)
@@ -46,9 +49,9 @@ class YuNet:
             kept = np.flatnonzero(squared >= threshold**2)
             if len(kept):
                 corner = np.stack(np.divmod(kept, self._input.shape[3] // stride)[::-1], 1)
-                size, scale = np.exp(boxes[kept, 2:]), stride * (2 if halve else 1)
-                box = np.hstack([corner + boxes[kept, :2] - size / 2, size]) * scale
-                eyes = (points[kept, :4] + np.hstack([corner, corner])) * scale
+                size, step = np.exp(boxes[kept, 2:]), stride / scale
+                box = np.hstack([corner + boxes[kept, :2] - size / 2, size]) * step
+                eyes = (points[kept, :4] + np.hstack([corner, corner])) * step
                 found.append(np.hstack([box, np.sqrt(squared[kept, None]), eyes]))
         rows = np.concatenate(found)
         return rows[np.array(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), 0, 0.3), int)]

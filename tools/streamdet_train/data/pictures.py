@@ -37,6 +37,10 @@ class Picture:
     complete: bool = True
     tags: dict[str, str] = field(default_factory=dict)
 
+    def boxes(self) -> np.ndarray:
+        """Those of its things that have one, (n, 4)."""
+        return np.reshape([thing.box for thing in self.things if thing.box], (-1, 4))
+
     def fingerprint(self) -> tuple:
         """What changes when the picture or its labels do."""
         if isinstance(self.path, zipfile.Path):

@@ -16,6 +16,8 @@ class Muon(torch.optim.Optimizer):
 
     def __init__(self, kernels: list[torch.nn.Parameter]) -> None:
         super().__init__(kernels, {"lr": 0.0})
+        for kernel in kernels:
+            self.state[kernel]["momentum"] = kernel.new_zeros(len(kernel), kernel[0].numel())
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -23,7 +25,7 @@ class Muon(torch.optim.Optimizer):
         (group,) = self.param_groups
         for kernel in group["params"]:
             matrix, gradient = (each.permute(0, 2, 3, 1).view(len(kernel), -1) for each in (kernel, kernel.grad))
-            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(gradient))
+            momentum = self.state[kernel]["momentum"]
             direction = _orthogonal(gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM))
             matrix.mul_(1 - group["lr"] * _DECAY)
             matrix.sub_(direction, alpha=group["lr"] * 0.2 * math.sqrt(max(matrix.shape)))
