@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
@@ -40,9 +41,21 @@ def write(folder, files):
     return folder
 
 
+def pose(visibility, count=5):
+    points = [(0.15, 0.2), (0.25, 0.2), (0.2, 0.26), (0.16, 0.32), (0.24, 0.32)][:count]
+    return YOLO.strip() + "".join(f" {x} {y} {visibility}" for x, y in points)
+
+
 PART = "<part><name>ear</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox></part>"
 SAVED = {
     "coco": {"annotations/instances.json": coco(), "notes.json": "[1]"},
+    "coco beside its other tasks": {
+        "annotations/instances.json": coco(),
+        "annotations/captions.json": json.dumps(json.loads(coco()) | {"annotations": [{"image_id": 7, "caption": ""}]}),
+        "annotations/keypoints.json": json.dumps(
+            json.loads(coco()) | {"categories": [{"id": 1, "name": "cat", "keypoints": ["nose"]}]}
+        ),
+    },
     "coco from Windows": {"result.json": coco("C:\\Users\\me\\A B.JPG").encode("utf-8-sig")},
     "coco from PowerShell": {"result.json": coco().encode("utf-16")},
     "coco with a URL": {"result.json": coco("/data/upload/1/a%20b.jpg")},
@@ -58,6 +71,14 @@ SAVED = {
     },
     "yolo with commas": {"labels/a b.txt": "0 0,2 0,25 0,2 0,3", "obj.names": "cat"},
     "yolo outline": {"labels/a b.txt": "0 0.1 0.1 0.3 0.2 0.2 0.4", "data.yaml": "names: [cat]"},
+    "yolo from PowerShell": {"labels/a b.txt": YOLO.encode("utf-16"), "classes.txt": "cat\r\n".encode("utf-16")},
+    "yolo from NumPy": {"labels/a b.txt": "0.000e+00 2.000e-01 2.500e-01 2.000e-01 3.000e-01", "obj.names": "cat"},
+    "yolo turned box": {"labels/a b.txt": "0 0.2 0.1 0.3 0.25 0.2 0.4 0.1 0.25", "obj.names": "cat"},
+    "yolo pose": {"labels/a b.txt": pose(""), "obj.names": "cat"},
+    "yolo pose with visibility": {"labels/a b.txt": pose("2"), "obj.names": "cat"},
+    "yolo pose with four points": {"labels/a b.txt": pose("2.0", 4), "obj.names": "cat"},
+    "yolo pose, all missing": {"labels/a b.txt": YOLO.strip() + " -1" * 10, "obj.names": "cat"},
+    "yolo pose, declared": {"a b.txt": YOLO.strip() + " 0.9 0.9", "data.yaml": "names: [cat]\nkpt_shape: [1, 2]"},
     "yolo twice, with a stray click": {"labels/a b.txt": YOLO * 2 + "0 0.5 0.5 0 0", "classes.txt": "cat"},
 }
 
@@ -81,6 +102,11 @@ REFUSED = {
     r"a b\.xml: no element": {"a b.xml": "<annotation>"},
     r"a b\.jpg: not an image": {"images/a b.jpg": "text", "a b.txt": YOLO},
     r"x\.json: .*bbox": {"x.json": coco(bbox=[1, 2])},
+    r"a b\.txt, line 1: this could be .*kpt_shape": {"a b.txt": "0 0.4 0.4 0.5 0.4 0.45 0.5"},
+    r"a b\.xml: unknown encoding": {"a b.xml": '<?xml version="1.0" encoding="runes"?>' + voc()},
+    "save it as UTF-8": {"a b.txt": YOLO, "classes.txt": "人脸".encode("gbk")},
+    r"x\.json: .*width": {"x.json": coco(image={"width": 1e999})},
+    r"a b\.xml: size/width is 'NaN'": {"a b.xml": voc(size=("NaN", 100))},
     "--label": {"a b.txt": YOLO + "1 0.5 0.5 0.1 0.1"},
     "--format": {"a b.txt": YOLO, "a b.xml": voc()},
     "labelled in both": {"x.json": coco(), "x copy.json": coco()},
@@ -93,6 +119,31 @@ REFUSED = {
 def test_bad_labels_name_the_file_and_the_cause(tmp_path, message, files):
     with pytest.raises(StreamdetError, match=message):
         read_labels(write(tmp_path, files))
+
+
+@pytest.mark.parametrize(("declared", "saved"), [("GBK", "gbk"), ("Shift_JIS", "sjis"), ("GBK", "utf-8-sig")])
+def test_voc_is_read_in_the_encoding_that_it_declares(tmp_path, declared, saved):
+    text = f'<?xml version="1.0" encoding="{declared}"?>' + voc().replace("cat", "猫")
+    assert read_labels(write(tmp_path, {"a b.xml": text.encode(saved)}))[1] == "猫"
+
+
+@pytest.mark.parametrize("kind", ["keypoints", "keypoints with visibility", "outlines"])
+@pytest.mark.parametrize("count", [3, 4, 5, 17])
+def test_keypoints_are_told_from_outlines_wherever_they_lie(tmp_path, kind, count):
+    random, lines, boxes = np.random.default_rng(count), [], []
+    for _ in range(12):
+        size = random.uniform(0.1, 0.5, 2)
+        centre, turns = random.uniform(size / 2, 1 - size / 2), (np.arange(count) + random.random()) / count * 2 * np.pi
+        if kind == "outlines":
+            points = centre + size / 2 * np.column_stack([np.cos(turns), np.sin(turns)])
+            values, corner, size = points.ravel(), points.min(axis=0), np.ptp(points, axis=0)
+        else:
+            points = np.column_stack([centre + size * random.uniform(-0.5, 0.5, (count, 2)), np.full(count, 2)])
+            values, corner = [*centre, *size, *points[:, : 2 + ("visibility" in kind)].ravel()], centre - size / 2
+        lines.append(" ".join(map(str, [0, *values])))
+        boxes.append(np.ravel([corner, size]) * (200, 100, 200, 100))
+    (picture,), _ = read_labels(write(tmp_path, {"a b.txt": "\n".join(lines)}))
+    assert np.allclose([thing.box for thing in picture.things], boxes)
 
 
 def test_equal_names_in_two_splits_keep_their_own_labels(tmp_path):

@@ -52,6 +52,8 @@ def _chosen_label(source: Path, items: list[Labelled], label: str | None) -> str
     listed = ", ".join(f"{name} ({count})" for name, count in counts.most_common(20))
     if not counts:
         raise StreamdetError(f"{source}: its labels hold no boxes")
+    if garbled := next((name for name in counts if "\ufffd" in name), None):
+        raise StreamdetError(f"{source}: the class name {garbled!r} is in an unknown encoding; save it as UTF-8")
     if label is None and len(counts) > 1:
         raise StreamdetError(f"{source}: it has several classes, {listed}; choose one with --label")
     if label is not None and label not in counts:

@@ -2,19 +2,22 @@
 
 import json
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
 from streamdet.errors import StreamdetError
 from streamdet_train.data.pictures import Box
-from streamdet_train.labels.folder import Folder, Labelled, NamedBox
+from streamdet_train.labels.folder import Folder, Labelled, NamedBox, read_text
+
+_Side = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 
 
 class _Image(msgspec.Struct):
     id: int | str
     file_name: str
-    width: float | None = None
-    height: float | None = None
+    width: _Side | None = None
+    height: _Side | None = None
 
 
 class _Annotation(msgspec.Struct):
@@ -27,6 +30,7 @@ class _Annotation(msgspec.Struct):
 class _Category(msgspec.Struct):
     id: int | str
     name: str
+    keypoints: list[object] | None = None
 
 
 class _File(msgspec.Struct):
@@ -36,18 +40,36 @@ class _File(msgspec.Struct):
 
 
 def read(folder: Folder) -> list[Labelled]:
-    """Every COCO file's images. Other JSON files are passed over."""
-    return [item for path in folder.files(".json") for item in _read_file(path, folder)]
+    """Every COCO file's images. Passed over are files without boxes, and keypoints of images that have instances."""
+    instances: list[Labelled] = []
+    keypoints: list[Labelled] = []
+    for path in folder.files(".json"):
+        if file := _parse(path):
+            has_keypoints = file.categories and all(category.keypoints for category in file.categories)
+            (keypoints if has_keypoints else instances).extend(_items(file, path, folder))
+    labelled = {item.image for item in instances}
+    return instances + [item for item in keypoints if item.image not in labelled]
 
 
-def _read_file(path: Path, folder: Folder) -> list[Labelled]:
+def _parse(path: Path) -> _File | None:
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(read_text(path))
         if not (isinstance(content, dict) and {"images", "annotations"} <= content.keys()):
-            return []
-        file = msgspec.convert(content, _File, strict=False)
+            return None
+        annotations = content["annotations"]
+        if annotations and isinstance(annotations, list) and all(map(_is_of_another_task, annotations)):
+            return None
+        return msgspec.convert(content, _File, strict=False)
     except ValueError as error:
         raise StreamdetError(f"{path}: {error}") from None
+
+
+def _is_of_another_task(annotation: object) -> bool:
+    """Captions and panoptic segments are laid out as instances are, but have no box."""
+    return isinstance(annotation, dict) and "bbox" not in annotation
+
+
+def _items(file: _File, path: Path, folder: Folder) -> list[Labelled]:
     names = {str(category.id): category.name.strip() for category in file.categories}
     items = {}
     for image in file.images:

@@ -1,5 +1,6 @@
 """The files of a labelled folder, and what each format's reader makes of them."""
 
+import json
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -62,6 +63,13 @@ class Folder:
         """The image with the same name as a label file, if there is one."""
         alike = self._by_stem[_plain(origin.stem)]
         return _nearest(alike, origin, ()) if alike else None
+
+
+def read_text(path: Path, encoding: str = "utf-8") -> str:
+    """UTF-16 and a byte-order mark are recognised, and win over `encoding`. What does not decode becomes U+FFFD."""
+    content = path.read_bytes()
+    found = json.detect_encoding(content)
+    return content.decode(encoding if found == "utf-8" else found, "replace")
 
 
 def _files_in(root: Path) -> list[Path]:
