@@ -1,25 +1,26 @@
-"""Writing events."""
+"""Events as JSON lines, and as dicts."""
 
 import json
-from pathlib import Path
-from typing import Any
 
 import msgspec
 
-Event = dict[str, Any]
-
-SCHEMA = 1
-"""The version that a `start` event carries."""
-SCHEMA_FILE = Path(__file__).with_name("schema.json")
-BRIEF = frozenset({"enter", "exit", "cut"})
-"""The types that are printed for people who want one message per appearance."""
+from streamdet.events.structs import Event, EventDict
 
 _ENCODER = msgspec.json.Encoder()
+_DECODER = msgspec.json.Decoder(dict)
 
 
-def encode(event: Event) -> bytes:
+def encode(event: Event | EventDict) -> bytes:
     """One line of UTF-8, with its line end."""
     try:
         return _ENCODER.encode(event) + b"\n"
     except UnicodeEncodeError:  # a file name that is not text
-        return json.dumps(event, ensure_ascii=False).encode(errors="replace") + b"\n"
+        return json.dumps(msgspec.to_builtins(event), ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+def to_dict(event: Event) -> EventDict:
+    """What a JSON parser makes of the event's line: its boxes and points are lists."""
+    try:
+        return _DECODER.decode(_ENCODER.encode(event))
+    except UnicodeEncodeError:
+        return json.loads(json.dumps(msgspec.to_builtins(event)))

@@ -4,15 +4,18 @@ import difflib
 import io
 import json
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
 from streamdet.errors import StreamdetError
-from streamdet.events.lines import SCHEMA, Event
-from streamdet.events.shapes import SHAPES
+from streamdet.events.lines import to_dict
+from streamdet.events.migrate import clock_offset, migrated
+from streamdet.events.structs import SCHEMA, TYPES, Cover, End, Event, EventDict, FrameEvent, Start
 
 log = logging.getLogger(__name__)
 
@@ -21,50 +24,126 @@ LONGEST_LINE = 16 << 20
 
 _DECODER = msgspec.json.Decoder(dict)
 
+_Path = str | os.PathLike[str]
+_Line = tuple[EventDict, Event | None]  # all of a line's fields, and its event if the type is known
 
-def read_events(path: str | Path, *, strict: bool = False) -> Iterator[Event]:
-    """The events of a file, or of standard input for `-`, one at a time and each checked. The first is `start`.
+
+def read_events(path: _Path, *, strict: bool = False, video: _Path | None = None) -> Iterator[EventDict]:
+    """The events of a file, or of standard input for `-`, as dicts, each checked. The first is `start`.
 
     A file that was cut short gives what it has, with a warning. A type that this version does not know is passed on,
-    unless `strict`. The times of a `cover` event come as seconds.
+    unless `strict`. The times of a `cover` event come as seconds. Those of a schema 1 file are moved to the player's
+    clock, for which its video is opened: `video`, or else the one that it names.
     """
-    early: list[Event] | None = []  # `cover` lines above `start`
-    last_frame, ended = -1, False
-    lines = _lines(path)
-    for number, line in lines:
+    return (fields for fields, _ in _current(path, strict, video))
+
+
+def read_run(
+    path: _Path | BinaryIO, *, strict: bool = False, video: _Path | None = None, source: str | None = None
+) -> tuple[Start, Iterator[Event]]:
+    """One source's `start` event, and those that follow it. It is `read_events`, typed, and without unknown types.
+
+    If the file holds several sources, `source` must name one. An open file is read from its beginning.
+    """
+    file, path = (None, path) if isinstance(path, str | os.PathLike) else (path, "the events")
+    events = _of_source(_current(path, strict, video, file), path, source)
+    start = next(events, None)
+    if not isinstance(start, Start):
+        raise StreamdetError(f"{path} has no source named {source}")
+    return start, events
+
+
+def sources_in(path: _Path) -> list[str]:
+    """The names of the sources whose events a file holds. It reads the whole file."""
+    return [event.source for _, event in _checked(path, False) if isinstance(event, Start)]
+
+
+def _of_source(lines: Iterator[_Line], path: _Path, source: str | None) -> Iterator[Event]:
+    first = None
+    for _, event in lines:
+        if isinstance(event, Start):
+            if source is None and first is not None:
+                raise StreamdetError(
+                    f"{path} holds several sources, among them {first} and {event.source}; take one's lines out of it, "
+                    f"as with jq -c 'select(.source == {json.dumps(first)})'"
+                )
+            first = event.source if first is None else first
+        if event and (source is None or (event.source or first) == source):
+            yield event
+
+
+def _current(path: _Path, strict: bool, video: _Path | None, file: BinaryIO | None = None) -> Iterator[_Line]:
+    """The checked lines, in today's schema."""
+    offset = None
+    for fields, event in _checked(path, strict, file):
+        if isinstance(event, Start):
+            offset = clock_offset(event, path, video) if event.schema < SCHEMA else None
+        if event is None or offset is None:
+            yield fields, event
+        else:
+            moved = migrated(fields, offset)
+            yield moved, msgspec.convert(moved, type(event))
+
+
+def _checked(path: _Path, strict: bool, file: BinaryIO | None = None) -> Iterator[_Line]:
+    early: list[_Line] = []  # `cover` lines above `start`
+    order, lines = _Order(), _lines(path, file)
+    for number, text in lines:
         try:
-            event = _parse(line, strict)
-            kind = event["type"]
-            if early is not None and kind not in ("start", "cover"):
-                raise ValueError("a `start` event must come first; this needs every event of a run")
-            if kind == "frame":
-                if event["frame"] <= last_frame:
-                    raise ValueError(f"frame {event['frame']} comes after frame {last_frame}")
-                last_frame = event["frame"]
-            elif kind == "start" and early is None:
-                raise ValueError("a second run starts here, but a file holds one")
+            line = _parse(text, strict)
+            order.check(line[1])
         except (ValueError, RecursionError, StreamdetError) as error:
-            if early is None and not ended and _is_unfinished(line) and next(lines, None) is None:
+            if order.running and _is_unfinished(text) and next(lines, None) is None:
                 break
             raise StreamdetError(f"{path}, line {number}: {error}") from None
-        ended = ended or kind == "end"
-        if early is None:
-            yield event
-        elif kind == "cover":
-            early.append(event)
+        if order.last_frames:
+            yield from (line, *early)
+            early = []
         else:
-            yield from (event, *early)
-            early = None
-    if early is not None:
+            early.append(line)
+    if not order.last_frames:
         raise StreamdetError(f"{path}: there is no `start` event in it")
-    if not ended:
+    if order.running:
         log.warning("%s was cut short: it has no `end` event.", path)
 
 
-def _lines(path: str | Path) -> Iterator[tuple[int, str]]:
+class _Order:
+    """Checks that each source starts once, and that its frames come in order."""
+
+    def __init__(self) -> None:
+        self.last_frames: dict[str, int] = {}
+        self.running: set[str] = set()
+        self._unnamed = False  # whether there has been a frame with no `source`
+
+    def check(self, event: Event | None) -> None:
+        if isinstance(event, Start):
+            if self._unnamed or event.source in self.last_frames:
+                raise ValueError("a second run starts here, but a file holds one")
+            self.last_frames[event.source] = -1
+            self.running.add(event.source)
+        elif not self.last_frames and not isinstance(event, Cover):
+            raise ValueError("a `start` event must come first; this needs every event of a run")
+        elif isinstance(event, FrameEvent | End):
+            self._unnamed |= not event.source
+            source = event.source if len(self.last_frames) > 1 else next(iter(self.last_frames))
+            if not isinstance(source, str) or source not in self.last_frames:
+                raise ValueError("the file holds several sources, and this event names none of them")
+            if isinstance(event, End):
+                self.running.discard(source)
+            elif event.frame <= self.last_frames[source]:
+                raise ValueError(f"frame {event.frame} comes after frame {self.last_frames[source]}")
+            else:
+                self.last_frames[source] = event.frame
+
+
+def _lines(path: _Path, file: BinaryIO | None) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
     try:
-        with open(sys.stdin.fileno(), "rb", closefd=False) if str(path) == "-" else Path(path).open("rb") as raw:
+        if file:
+            file.flush()
+            os.lseek(file.fileno(), 0, os.SEEK_SET)
+        opened = file or (sys.stdin if str(path) == "-" else None)
+        with open(opened.fileno(), "rb", closefd=False) if opened else Path(path).open("rb") as raw:
             text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), errors="replace")
             for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
                 if len(line) == LONGEST_LINE:
@@ -75,44 +154,45 @@ def _lines(path: str | Path) -> Iterator[tuple[int, str]]:
         raise StreamdetError(f"{path}: {error.strerror or error}") from None
 
 
-def _parse(line: str, strict: bool) -> Event:
+def _parse(line: str, strict: bool) -> _Line:
     try:
-        event = _DECODER.decode(line)
+        fields = _DECODER.decode(line)
     except msgspec.DecodeError as error:
         raise ValueError(f"each line must be one whole JSON object ({error})") from None
-    kind = event.get("type")
+    kind = fields.get("type")
     if not isinstance(kind, str):
         raise ValueError('the event has no "type"')
-    if kind == "start" and isinstance(event.get("schema"), int) and event["schema"] > SCHEMA:
-        raise ValueError(f"its schema is {event['schema']}; upgrade streamdet to read it")
-    if kind in SHAPES:
-        try:
-            msgspec.convert(event, SHAPES[kind])
-        except msgspec.ValidationError:
-            event = _tidied(event)
-    elif strict:
-        nearest = difflib.get_close_matches(kind.lower(), SHAPES, 1, 0.0)[0]
-        raise ValueError(f"there is no type {kind!r}; the nearest is {nearest!r}")
+    if kind == "start" and isinstance(fields.get("schema"), int) and fields["schema"] > SCHEMA:
+        raise ValueError(f"its schema is {fields['schema']}; upgrade streamdet to read it")
+    if kind not in TYPES:
+        # A line with a cover's fields is a cover with its type misspelt, and dropping it would leave someone showing.
+        if strict or fields.keys() >= {"box", "start", "end"}:
+            nearest = difflib.get_close_matches(kind.lower(), TYPES, 1, 0.0)[0]
+            raise ValueError(f"there is no type {kind!r}; the nearest is {nearest!r}")
+        return fields, None
     if kind == "cover":
         from streamdet.source import parse_time
 
-        event["start"], event["end"] = (parse_time(str(event[key])) for key in ("start", "end"))
-        if event["end"] < event["start"]:
-            raise ValueError("the cover ends before it starts")
-    return event
-
-
-def _tidied(event: Event) -> Event:
-    """An event with what hand-editing leaves: a detection that is only a box, or 12.0 or "12" for 12."""
-    if isinstance(event.get("detections"), list):
-        defaults = {"track": 0, "label": "object", "score": 1.0}
-        event["detections"] = [defaults | one if isinstance(one, dict) else one for one in event["detections"]]
+        fields |= {key: parse_time(str(fields[key])) for key in ("start", "end") if key in fields}
     try:
-        return event | msgspec.json.decode(
-            msgspec.json.encode(msgspec.convert(event, SHAPES[event["type"]], strict=False))
-        )
+        event = msgspec.convert(fields, TYPES[kind])
+    except msgspec.ValidationError:
+        fields, event = _tidied(fields)
+    if isinstance(event, Cover) and event.end < event.start:
+        raise ValueError("the cover ends before it starts")
+    return fields, event
+
+
+def _tidied(fields: EventDict) -> tuple[EventDict, Event]:
+    """An event with what hand-editing leaves: a detection that is only a box, or 12.0 or "12" for 12."""
+    if isinstance(fields.get("detections"), list):
+        defaults = {"track": 0, "label": "object", "score": 1.0}
+        fields["detections"] = [defaults | one if isinstance(one, dict) else one for one in fields["detections"]]
+    try:
+        event = msgspec.convert(fields, TYPES[fields["type"]], strict=False)
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from None
+    return fields | {key: value for key, value in to_dict(event).items() if key in fields}, event
 
 
 def _is_unfinished(line: str) -> bool:

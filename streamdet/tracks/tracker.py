@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from math import inf
 
+import msgspec
 import numpy as np
 
 from streamdet.events import Event
@@ -67,9 +68,17 @@ class Tracker:
             self._step(passed, cut)
         return self._outbox.release(inf if self._live else self._unsettled())
 
+    def step(self, index: int, time: float, observation: Observation) -> list[Event]:
+        """`update`, typed."""
+        return [msgspec.convert(event, Event) for event in self.update(index, time, observation)]
+
+    def flush(self) -> list[Event]:
+        """`finish`, typed."""
+        return [msgspec.convert(event, Event) for event in self.finish()]
+
     def insert(self, event: Event) -> None:
         """Have another event, such as `resize`, come out just before those of the next frame."""
-        self._notes.append(event)
+        self._notes.append(msgspec.to_builtins(event))
 
     def finish(self) -> list[Event]:
         """End every track and return all that is held. More frames may follow, as after a reconnect; ids go on."""

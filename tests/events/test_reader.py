@@ -7,7 +7,7 @@ import pytest
 import streamdet
 from streamdet.errors import StreamdetError
 from streamdet.events import SCHEMA_FILE, encode, read_events
-from streamdet.events.shapes import json_schema
+from streamdet.events.schema import json_schema
 from tests.conftest import ROOT, need_module
 from tests.tracks.scenes import heads_video
 
@@ -66,7 +66,7 @@ def test_an_unfinished_line_typed_at_the_end_is_not_taken_for_a_cut(read):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [("", "no `start`"), (TEXT.partition("\n")[2], "must come first"), (TEXT.replace('ma":1', 'ma":2'), "upgrade")],
+    [("", "no `start`"), (TEXT.partition("\n")[2], "must come first"), (TEXT.replace('ma":1', 'ma":3'), "upgrade")],
 )
 def test_what_is_not_a_run_of_this_schema_is_refused(read, content, cause):
     with pytest.raises(StreamdetError, match=cause):
@@ -100,7 +100,7 @@ def test_a_name_that_is_not_text_can_be_written():
 
 def test_the_published_schema_is_current_and_fits_real_output_and_the_docs(tmp_path):
     schema = json.loads(SCHEMA_FILE.read_bytes())
-    assert schema == json_schema(), "run python -m streamdet.events.shapes"
+    assert schema == json_schema(), "run python -m streamdet.events.schema"
     validator = need_module("jsonschema").Draft202012Validator(schema)
     validator.check_schema(schema)
     video = heads_video(tmp_path / "in.mp4", lambda n: [(0, 20 + n)], 10)
