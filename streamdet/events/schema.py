@@ -11,6 +11,8 @@ def json_schema() -> dict[str, Any]:
     """The JSON Schema of one line."""
     schema = msgspec.json.schema(Event)
     del schema["discriminator"]  # OpenAPI's keyword, which strict validators refuse
+    for name in ("start", "end"):  # the reader turns timecodes into seconds
+        schema["$defs"]["Cover"]["properties"][name]["type"] = ["number", "string"]
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "streamdet event"} | schema
 
 

@@ -14,7 +14,6 @@ SCHEMA = 2
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Seconds = Annotated[float, Meta(ge=-1e9, le=1e9, description="Seconds, as a player's clock shows them.")]
 Span = Annotated[float, Meta(ge=0, description="Seconds.")]
-Timecode = Annotated[float, Meta(ge=0, le=1e9, extra_json_schema={"type": ["number", "string"]})]
 Score = Annotated[float, Meta(ge=0, le=1)]
 Position = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Length = Annotated[float, Meta(gt=0, le=1e6)]
@@ -229,8 +228,8 @@ class Cover(_Event, forbid_unknown_fields=True):
     """
 
     box: Box
-    start: Timecode
-    end: Timecode
+    start: Seconds
+    end: Seconds
     end_box: Box | None = None
     note: str | None = None
 
