@@ -4,15 +4,18 @@ Importing this package is cheap. PyAV, NumPy and OpenCV are loaded when a source
 """
 
 import math
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from numbers import Real
 
-from streamdet.source.address import hide_passwords, locate, public_name, source_files
-from streamdet.source.base import Notice, Source, SourceInfo
+from streamdet.errors import StreamdetError
+from streamdet.source.address import AnySource, hide_passwords, is_named, locate, public_name, source_files
+from streamdet.source.base import FALLBACK_RATE, Notice, Source, SourceInfo
 from streamdet.source.frame import Frame
 from streamdet.source.times import Window, format_time, parse_time
 
 __all__ = [
+    "AnySource",
     "Frame",
     "Notice",
     "Source",
@@ -30,7 +33,7 @@ TIMEOUT = 10.0
 
 
 def open_source(
-    source: str | int | os.PathLike[str],
+    source: AnySource,
     *,
     start: float | None = None,
     end: float | None = None,
@@ -39,22 +42,41 @@ def open_source(
     timeout: float = TIMEOUT,
     reconnect: float = math.inf,
     threads: int = 0,
+    rotate: int | None = None,
+    fps: float | None = None,
+    bgr: bool = False,
+    wait: bool = False,
+    ca_file: str | None = None,
+    camera_size: str | None = None,
+    camera_rate: float | None = None,
+    camera_format: str | None = None,
 ) -> Source:
-    """Open a file, a folder or pattern of images, `-`, a URL or a camera, and decode its first frame.
+    """Open a file, a folder or pattern of images, `-`, a URL, a camera or arrays, and decode its first frame.
 
     Only frames with `start` <= time < `end` are given, and of those the first in each `every` seconds, or the first
     at or after each of the times `at`. A lost live source is tried again for `reconnect` seconds.
-    `threads` limits the decoder of a file; 0 uses all cores.
+    `threads` limits the decoder of a file; 0 uses all cores. `rotate` turns the picture clockwise, in degrees.
+    `fps` is the rate of arrays or of numbered images, and `bgr` says that arrays are in OpenCV's order.
     """
+    from streamdet.source.arrays import ArraySource
     from streamdet.source.demux import Demuxer
     from streamdet.source.live import LiveSource
     from streamdet.source.recorded import RecordedSource
     from streamdet.source.sequence import SequenceSource
 
     window = Window(start, end, every, at)
-    address = locate(source)
+    if (rotate := rotate or 0) not in (0, 90, 180, 270):
+        raise StreamdetError(f"rotate must be 90, 180 or 270, not {rotate!r}")
+    if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
+        raise StreamdetError(f"fps must be a number above 0, not {fps!r}")
+    rate = float(fps or FALLBACK_RATE)
+    if not is_named(source):
+        if not isinstance(source, Iterable) or isinstance(source, bytes):
+            raise StreamdetError(f"the source must be a name or an iterable of arrays, not {type(source).__name__}")
+        return ArraySource(source, window, rate, bgr, int(rotate))
+    address = replace(locate(source), rotate=int(rotate))
     if address.kind == "sequence":
-        return SequenceSource(address, window)
+        return SequenceSource(address, window, rate)
     demuxer = Demuxer(address, timeout)
     try:
         return LiveSource(demuxer, window, reconnect) if demuxer.live else RecordedSource(demuxer, window, threads)

@@ -3,16 +3,23 @@
 import glob
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeGuard
 from urllib.parse import quote
 
 from streamdet.errors import StreamdetError
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm", ".avif", ".jp2"}
 """What counts as an image in a folder."""
+ARRAYS = "<frames>"
+"""The name of a source that is the caller's own arrays."""
+
+Named = str | int | os.PathLike[str]
+AnySource = Named | Iterable[Any]
+"""A name, a camera's index, or arrays."""
 
 _URL = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
 _LOGIN = re.compile(r"^((?:[a-z][a-z0-9+]*:?/+)?+[^:/]*:)(.+)@", re.IGNORECASE | re.DOTALL)
@@ -33,6 +40,8 @@ class Address:
     format: str | None = None
     options: dict[str, str] = field(default_factory=dict)
     images: tuple[Path, ...] = ()
+    rotate: int = 0
+    """Degrees clockwise by which the user wants the picture turned."""
 
 
 def hide_passwords(text: str) -> str:
@@ -44,23 +53,31 @@ def _hide(url: str) -> str:
     return _SECRET_PARAMETER.sub(r"\1***", _TOKEN_AS_USER.sub(r"\1***@", _LOGIN.sub(r"\1***@", url)))
 
 
-def public_name(source: str | int | os.PathLike[str]) -> str:
+def is_named(source: AnySource) -> TypeGuard[Named]:
+    return isinstance(source, str | int | os.PathLike)
+
+
+def public_name(source: AnySource) -> str:
     """The source's name with `***` for any password or token. A mistyped URL is treated as one too."""
+    if not is_named(source):
+        return ARRAYS
     name = str(source) if isinstance(source, int) else os.fspath(source)
     if not os.path.lexists(name) and not os.path.splitdrive(name)[0]:
         name = _hide(name.strip())
     return os.fsencode(name).decode(errors="replace")
 
 
-def source_files(source: str | int | os.PathLike[str]) -> list[Path]:
+def source_files(source: AnySource) -> list[Path]:
     """The files that reading this source reads, which no output may replace."""
+    if not is_named(source):
+        return []
     if source == "-":
         return [Path("/dev/stdin")]
     address = locate(source)
     return [Path(address.target)] if address.kind == "file" else list(address.images)
 
 
-def locate(source: str | int | os.PathLike[str]) -> Address:
+def locate(source: Named) -> Address:
     """A file that exists wins over any other reading of the name."""
     if isinstance(source, int):
         return _camera(str(source))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Self
 
 from streamdet.source.frame import Frame
+from streamdet.source.times import Window
 
 if TYPE_CHECKING:
     from streamdet.source.sound import Sound
@@ -31,7 +32,11 @@ class SourceInfo:
     live: bool = False
     still: bool = False
     origin: float = 0.0
-    """The first frame's time on the container's own clock, which is the one that a browser goes by."""
+    """What the container's own clock, which a browser goes by, reads at time 0."""
+    first_time: float = 0.0
+    """The time of frame 0. It is above 0 where the sound begins first."""
+    photos: bool = False
+    """Whether the frames are unrelated pictures, each to be searched as a still."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,8 @@ class Source(ABC):
 
     info: SourceInfo
 
-    def __init__(self) -> None:
+    def __init__(self, window: Window) -> None:
+        self.window = window
         self.complete = False
         """Whether all that was asked for has been read. It is settled when iteration ends."""
         self.problem: str | None = None
@@ -62,9 +68,9 @@ class Source(ABC):
         self._stopped = False
 
     @property
-    @abstractmethod
     def damaged(self) -> int:
         """How many packets were skipped or patched up."""
+        return 0
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame | Notice]: ...

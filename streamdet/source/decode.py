@@ -19,8 +19,9 @@ from streamdet.limits import MOST_PIXELS
 from streamdet.source import bitstream
 from streamdet.source.base import FALLBACK_RATE
 from streamdet.source.demux import Demuxer
-from streamdet.source.display import Display
+from streamdet.source.display import Display, Presentation
 from streamdet.source.frame import Frame
+from streamdet.source.orientation import Orientation
 
 _HIGHEST_RATE = 500
 """A stated rate above this is only the resolution of the container's clock."""
@@ -28,6 +29,8 @@ _LONGEST_STEP = 1e6
 """Seconds between two frames. A timestamp that leaps farther, or farther than the source lasts, is damaged."""
 _SAFE_TO_THIN = ("h264", "mpeg1video", "mpeg2video")
 """Codecs in which no frame ever depends on one that the decoder calls unreferenced."""
+_WITH_ALPHA = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+"""Decoders that read a WebM's transparency, which FFmpeg's own ignore."""
 
 
 class Decoder:
@@ -36,12 +39,16 @@ class Decoder:
     def __init__(self, demuxer: Demuxer, threads: int = 0) -> None:
         self._demuxer = demuxer
         self._context = context = demuxer.video.codec_context
+        self._codec = context.name
+        if self._codec in _WITH_ALPHA and ("alpha_mode", "1") in (
+            (k.lower(), v) for k, v in demuxer.video.metadata.items()
+        ):
+            self._context = context = av.CodecContext.create(_WITH_ALPHA[self._codec], "r")  # type: ignore[assignment]
         context.thread_type = "SLICE" if demuxer.live else "AUTO"  # threads by frame each hold one frame back
         context.thread_count = threads
         context.options = {"max_pixels": str(2 * MOST_PIXELS)}
         if demuxer.live and context.name == "libdav1d":
             context.options["max_frame_delay"] = "1"
-        self._codec = context.name
         self.tick = float(demuxer.video.time_base or 0)
         self.faults = 0
         self.next_index = 0
@@ -51,6 +58,8 @@ class Decoder:
         self._waiting: list[tuple[int, bool]] = []
         self._thinning = False
         self._display: Display | None = None
+        self._orientation = Orientation(self._codec)
+        self._presentation = Presentation(demuxer.crop, rotate=demuxer.address.rotate, unused_alpha=demuxer.is_capture)
         self._last_time = -math.inf
         self._shift = 0.0
         self._stuck = False
@@ -162,21 +171,21 @@ class Decoder:
             if stamp == pts:
                 break
             self.next_index += skipped or self.faults > 0
-        display = self._display
-        if not display or picture.key_frame or display.stored != (picture.width, picture.height, picture.format.name):
-            display = self._display = self._display_for(picture)
+        display = self._display_for(picture)
         duration = (picture.duration * self.tick if self._timed else 0) or 1 / self.rate
         self.next_index += 1
         return Frame(self.next_index - 1, self._time(picture), duration, picture, display)
 
     def _display_for(self, picture: av.VideoFrame) -> Display:
         """A broadcast changes the shape of its pixels between programmes. Until then the container's word counts."""
-        coded, display = float(self._context.sample_aspect_ratio or 0), self._display
-        aspect = coded if coded and coded != self._coded_aspect else self._stated_aspect
-        stored = picture.width, picture.height, picture.format.name
-        if display and (display.stored, display.pixel_aspect) == (stored, aspect):
-            return display
-        return Display(picture, aspect, display)
+        aspect = self._presentation.pixel_aspect
+        if picture.key_frame or not self._display:
+            coded = float(self._context.sample_aspect_ratio or 0)
+            aspect = coded if coded and coded != self._coded_aspect else self._stated_aspect
+        self._presentation = self._presentation._replace(pixel_aspect=aspect, turn=self._orientation.of(picture))
+        if not self._display or not self._display.suits(picture, self._presentation):
+            self._display = Display(picture, self._presentation)
+        return self._display
 
     def _time(self, picture: av.VideoFrame) -> float:
         """The frame's own time if it has one that moves forward, and otherwise the best that does."""

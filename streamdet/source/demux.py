@@ -18,6 +18,7 @@ from av.video.stream import VideoStream
 from streamdet.errors import StreamdetError
 from streamdet.limits import check_frame_size
 from streamdet.source.address import Address
+from streamdet.source.crop import container_crop
 from streamdet.source.pipe import Pipe, open_pipe
 from streamdet.source.structure import length_without_broken_index
 
@@ -61,6 +62,8 @@ class Demuxer:
             self.close()
             raise
         self.live = self._is_live()
+        self.crop = container_crop(self.video) if self.format in ("mov", "matroska") else (0, 0, 0, 0)
+        self.is_capture = address.kind == "camera" or self.format == "avi"
         self.may_jump = self.live or self.format == "flv" or self.has(Flags.ts_discont)
         self._ticks = [float(stream.time_base or 0) for stream in self.container.streams]
         self._next_dts: dict[int, float] = {}

@@ -1,6 +1,7 @@
-"""From a picture as it is stored to what a player shows: upright, with square pixels, 8-bit, without combing."""
+"""From a picture as it is stored to what a player shows: cropped, upright, with square pixels, 8-bit and opaque."""
 
 import re
+from typing import NamedTuple
 
 import av
 import cv2
@@ -8,38 +9,67 @@ import numpy as np
 
 from streamdet.limits import check_frame_size
 from streamdet.source import tone
+from streamdet.source.orientation import UPRIGHT, Turn
 from streamdet.source.pixels import BT601, BT709, FULL, LIMITED, UNSPECIFIED, Planes, convert, to_rgb, view
 
-_LUMA_FIRST = re.compile(r"(?:yuv[aj]?4\d\dp|gray|nv\d\d)(?:(9|1[0246])le)?")
-"""Pixel formats whose first plane is luma and nothing else, and their depth if it is above 8 bits."""
-_UPRIGHT = np.eye(2)
+_LUMA_FIRST = re.compile(r"(?:yuvj?4\d\dp|gray|nv\d\d)(?:(9|1[0246])le)?")
+"""Opaque pixel formats whose first plane is luma and nothing else, and their depth if it is above 8 bits."""
 _KNOWN_MATRICES = (BT709, UNSPECIFIED, 4, 5, BT601, 7, 9)
+_QUARTER_TURN = np.array([[0, -1], [1, 0]])
+
+
+class Presentation(NamedTuple):
+    """What the container, the bitstream and the user say about showing a picture, in the order it is applied."""
+
+    crop: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """Pixels taken off the left, top, right and bottom."""
+    pixel_aspect: float = 1.0
+    turn: Turn = UPRIGHT
+    rotate: int = 0
+    """Degrees clockwise."""
+    unused_alpha: bool = False
+    """Whether an alpha of 0 throughout is only padding, as capture programs leave it."""
 
 
 class Display:
-    """How to show pictures of one size and format. `earlier` lends its orientation if this picture states none."""
+    """How to show pictures of one size and format. What is transparent is shown over black."""
 
-    def __init__(self, picture: av.VideoFrame, pixel_aspect: float, earlier: "Display | None" = None) -> None:
-        self.stored = picture.width, picture.height, picture.format.name
-        self.pixel_aspect = pixel_aspect
-        self._turn: np.ndarray = _orientation(picture, earlier._turn if earlier else _UPRIGHT)
-        self._sideways = bool(abs(self._turn[0, 0]) < 0.02)
-        self._stretched = max(round(picture.width * pixel_aspect), 1), picture.height
-        self.width, self.height = self._stretched[::-1] if self._sideways else self._stretched
+    def __init__(self, picture: av.VideoFrame, presentation: Presentation) -> None:
+        format = picture.format
+        self._stored, self._presentation = (picture.width, picture.height, format.name), presentation
+        left, top, right, bottom = presentation.crop
+        if left + right >= picture.width or top + bottom >= picture.height:
+            left = top = right = bottom = 0
+        self._corner, self._cropped = (left, top), (picture.width - left - right, picture.height - top - bottom)
+        self._turn = np.reshape(presentation.turn, (2, 2))
+        self._slanted = bool(np.abs(self._turn[0]).min() > 0.02)
+        quarters = np.linalg.matrix_power(_QUARTER_TURN, presentation.rotate // 90)
+        self._quarters = quarters if self._slanted else quarters @ np.rint(self._turn)
+        self._stretched = max(round(self._cropped[0] * presentation.pixel_aspect), 1), self._cropped[1]
+        self.width, self.height = self._stretched if self._quarters[0, 0] else self._stretched[::-1]
         check_frame_size(picture.width, picture.height)
         check_frame_size(self.width, self.height)
-        self._as_stored = self._stretched[0] == picture.width and np.allclose(self._turn, _UPRIGHT, atol=0.01)
+        upright = not self._slanted and np.array_equal(self._quarters, np.eye(2))
+        self._as_stored = upright and self._cropped == self._stretched == self._stored[:2]
 
-        luma_first = _LUMA_FIRST.fullmatch(picture.format.name)
+        luma_first = _LUMA_FIRST.fullmatch(format.name)
         self._bits = int(luma_first[1] or 8) if luma_first else 0
         self._hdr = picture.color_trc if picture.color_trc in (tone.PQ, tone.HLG) else 0
-        self._known_matrix = picture.colorspace in _KNOWN_MATRICES and not picture.format.is_rgb
-        self._ready = picture.format.name == "yuv420p" and picture.color_range != FULL
+        self._has_alpha = format.has_palette or any(component.is_alpha for component in format.components)
+        self._through_rgb = format.is_rgb or self._has_alpha
+        self._known_matrix = picture.colorspace in _KNOWN_MATRICES and not self._through_rgb
+        self._is_420 = format.name in ("yuv420p", "yuvj420p") and not self._hdr
+        self._is_grey = format.name.startswith(("gray", "mono"))
+        self._ready = format.name == "yuv420p" and picture.color_range != FULL
 
         self.matrix = BT709 if self._hdr else picture.colorspace if self._known_matrix else BT601
         """With the next two, what the values of `planes` mean, in FFmpeg's numbers."""
         self.primaries = BT709 if self._hdr else picture.color_primaries or UNSPECIFIED
         self.transfer = BT709 if self._hdr else picture.color_trc or UNSPECIFIED
+
+    def suits(self, picture: av.VideoFrame, presentation: Presentation) -> bool:
+        stored = picture.width, picture.height, picture.format.name
+        return stored == self._stored and presentation == self._presentation
 
     def luma(self, picture: av.VideoFrame) -> np.ndarray:
         if self._bits == 8:
@@ -47,54 +77,81 @@ class Display:
         elif self._bits:
             luma = cv2.convertScaleAbs(view(picture.planes[0], np.uint16), alpha=2.0 ** (8 - self._bits))
         else:
-            luma = view(convert(picture, "gray").planes[0])
+            luma = view(convert(self._opaque(picture), "gray").planes[0])
         if self._hdr:
             luma = cv2.LUT(luma, tone.luma_curve(self._hdr, 8))
         return self._place(luma, picture)
 
+    def yuv(self, picture: av.VideoFrame) -> "Yuv":  # noqa: F821
+        from streamdet.yuv import Yuv, to_yuv
+
+        if self._is_420:
+            return Yuv(*self._place_planes(*map(view, picture.planes), picture=picture))
+        if self._is_grey:
+            return Yuv(self.luma(picture))
+        return to_yuv(self.rgb(picture)) if self._through_rgb else Yuv(*self.planes(picture))
+
     def planes(self, picture: av.VideoFrame) -> Planes:
         if self._hdr:
-            deep = convert(picture, "yuv420p10le", dst_color_range=LIMITED)
+            deep = convert(self._opaque(picture), "yuv420p10le", dst_color_range=LIMITED)
             y, u, v = (view(plane, np.uint16) for plane in deep.planes)
             y, u, v = tone.tone_map(y, u, v, self._hdr)
         elif self._ready:
             y, u, v = map(view, picture.planes)
         else:
             matrix = None if self._known_matrix else "itu601"
-            y, u, v = map(view, convert(picture, "yuv420p", dst_color_range=LIMITED, dst_colorspace=matrix).planes)
-        return self._place(y, picture), self._place(u, picture, 2), self._place(v, picture, 2)
+            converted = convert(self._opaque(picture), "yuv420p", dst_color_range=LIMITED, dst_colorspace=matrix)
+            y, u, v = map(view, converted.planes)
+        return self._place_planes(y, u, v, picture=picture)
 
     def rgb(self, picture: av.VideoFrame) -> np.ndarray:
         if self._hdr:
             return to_rgb(self.planes(picture), self.matrix)
-        converted = convert(picture, "rgb24")
+        converted = convert(self._opaque(picture), "rgb24")
         rgb = self._place(converted.to_ndarray(), picture)
         return rgb.copy() if converted is picture else np.ascontiguousarray(rgb)
 
+    def alpha(self, picture: av.VideoFrame) -> np.ndarray | None:
+        rgba = self._rgba(picture)
+        return None if rgba is None else self._place(np.ascontiguousarray(rgba[..., 3]), picture)
+
+    def _rgba(self, picture: av.VideoFrame) -> np.ndarray | None:
+        """None unless some of the picture is transparent."""
+        if not self._has_alpha:
+            return None
+        rgba = convert(picture, "rgba").to_ndarray()
+        alpha = rgba[..., 3]
+        return None if alpha.min() == 255 or (self._presentation.unused_alpha and not alpha.any()) else rgba
+
+    def _opaque(self, picture: av.VideoFrame) -> av.VideoFrame:
+        """An eraser only sets alpha to 0, so dropping the alpha would bring back what was erased."""
+        if (rgba := self._rgba(picture)) is None:
+            return convert(picture, "rgb24") if self._has_alpha else picture
+        over_black = cv2.cvtColor(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB)
+        return av.VideoFrame.from_ndarray(over_black, "rgb24")
+
+    def _place_planes(self, *planes: np.ndarray, picture: av.VideoFrame) -> Planes:
+        y, u, v = planes
+        return self._place(y, picture), self._place(u, picture, 2), self._place(v, picture, 2)
+
     def _place(self, plane: np.ndarray, picture: av.VideoFrame, step: int = 1) -> np.ndarray:
         """Put a plane that has a sample for each `step` pixels into the display's geometry."""
+        if not self._as_stored:
+            left, top = (offset // step for offset in self._corner)
+            width, height = (-(-side // step) for side in self._cropped)
+            plane = plane[top : top + height, left : left + width]
         if picture.interlaced_frame:  # blend the two fields
             plane = cv2.GaussianBlur(plane, (1, 3), 0)
         if self._as_stored:
             return plane
-        width, height = (-(-side // step) for side in self._stretched)
+        width = -(-self._stretched[0] // step)
         if width != plane.shape[1]:
             plane = cv2.resize(plane, (width, height), interpolation=cv2.INTER_LINEAR)
-        if not self._sideways and abs(self._turn[0, 1]) > 0.02:  # a slant, which players show in the same rectangle
+        if self._slanted:  # players show it in the same rectangle
             centre = np.array([width - 1, height - 1]) / 2
             warp = np.column_stack([self._turn, centre - self._turn @ centre])
-            return cv2.warpAffine(plane, warp, (width, height), borderValue=[128 if step == 2 else 0])
-        if self._sideways:
+            plane = cv2.warpAffine(plane, warp, (width, height), borderValue=[128 if step == 2 else 0])
+        if not self._quarters[0, 0]:
             plane = cv2.transpose(plane)
-        mirror, flip = self._turn.sum(axis=1) < 0
+        mirror, flip = self._quarters.sum(axis=1) < 0
         return cv2.flip(plane, -1 if mirror and flip else int(mirror)) if mirror or flip else plane
-
-
-def _orientation(picture: av.VideoFrame, default: np.ndarray) -> np.ndarray:
-    """The 2×2 matrix that takes a stored (x, y) to its place on the screen. EXIF orientation arrives this way too."""
-    stated = picture.side_data.get("DISPLAYMATRIX")
-    if stated is None:
-        return default
-    turn = np.frombuffer(stated, np.int32).reshape(3, 3)[:2, :2].T.astype(float)  # type: ignore[call-overload]
-    scales = np.hypot(*turn.T)
-    return turn / scales[:, None] if scales.all() else default

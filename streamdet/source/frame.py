@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from streamdet.source.display import Display
+    from streamdet.yuv import Yuv
 
 
 @dataclass(slots=True, eq=False)
@@ -19,13 +20,15 @@ class Frame:
     index: int
     """The position in the whole source, from 0."""
     time: float
-    """Seconds from the source's first frame."""
+    """Seconds on a player's clock, where the first frame may come later than 0."""
     duration: float
     """Seconds for which it is shown, as far as the source says."""
     picture: av.VideoFrame = field(repr=False)
     display: Display = field(repr=False)
     wall_time: float | None = None
     """When a live frame arrived, in seconds since 1970."""
+    file: str | None = None
+    """The picture's own file, in a folder or pattern of images."""
 
     @property
     def width(self) -> int:
@@ -39,6 +42,10 @@ class Frame:
         """uint8 (height, width). For ordinary video it is a view of the decoded plane, whose rows may be padded."""
         return self.display.luma(self.picture)
 
+    def yuv(self) -> Yuv:
+        """What the engine searches. For ordinary video these are views of the decoded planes."""
+        return self.display.yuv(self.picture)
+
     def planes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Y, U and V as 8-bit 4:2:0 of limited range. An odd side rounds the colour planes up."""
         return self.display.planes(self.picture)
@@ -46,3 +53,7 @@ class Frame:
     def rgb(self) -> np.ndarray:
         """uint8 (height, width, 3), which the caller may change."""
         return self.display.rgb(self.picture)
+
+    def alpha(self) -> np.ndarray | None:
+        """uint8 (height, width), or None if it is opaque. The other arrays show the picture over black."""
+        return self.display.alpha(self.picture)

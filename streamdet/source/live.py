@@ -31,8 +31,8 @@ _POLL = 0.1
 
 class LiveSource(Source):
     def __init__(self, demuxer: Demuxer, window: Window, reconnect: float) -> None:
-        super().__init__()
-        self._window, self._reconnect = window, reconnect
+        super().__init__(window)
+        self._reconnect = reconnect
         self._mail: deque[Frame | Notice] = deque(maxlen=1000)
         self._arrived = threading.Condition()
         self._ended = False
@@ -89,19 +89,19 @@ class LiveSource(Source):
             for frame in link.frames():
                 frame.index += first_index
                 frame.time = self._last_time = max(frame.time + offset, self._last_time + 0.001)
-                if self._stopped or self._window.is_over(frame.time):
+                if self._stopped or self.window.is_over(frame.time):
                     return None
                 passed_over, self._next_index = frame.index - self._next_index, frame.index + 1
-                if not self._window.sampled and frame.time >= self._window.start:
+                if not self.window.sampled and frame.time >= self.window.start:
                     self.dropped += passed_over
-                if self._window.takes(frame.time):
+                if self.window.takes(frame.time):
                     self._post(frame)
         return demuxer.failure or "the stream ended"
 
     def _connect_again(self, reason: str) -> bool:
         self._post(Notice("lost", self._clock(), time.time(), reason))
         lost, pause, old = time.monotonic(), FIRST_PAUSE, self._link.demuxer
-        while time.monotonic() - lost < self._reconnect and not self._window.is_over(self._clock()):
+        while time.monotonic() - lost < self._reconnect and not self.window.is_over(self._clock()):
             due = time.monotonic() + pause
             while time.monotonic() < due and not self._stopped:
                 time.sleep(min(pause, _POLL))

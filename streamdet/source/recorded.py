@@ -23,8 +23,8 @@ _INTERLEAVE = 2.0
 
 class RecordedSource(Source):
     def __init__(self, demuxer: Demuxer, window: Window, threads: int) -> None:
-        super().__init__()
-        self._demuxer, self._window = demuxer, window
+        super().__init__(window)
+        self._demuxer = demuxer
         self._decoder = decoder = Decoder(demuxer, threads)
         self._packets = self._watch(demuxer.packets())
         self._read_all = False
@@ -47,7 +47,7 @@ class RecordedSource(Source):
         return max(self._demuxer.damaged, self._decoder.faults)  # often both notice the same packet
 
     def __iter__(self) -> Iterator[Frame]:
-        window, last, reached = self._window, None, 0.0
+        window, last, reached = self.window, None, 0.0
         self._route_sound()
         for frame in self._decoded():
             if self._stopped:
@@ -80,7 +80,7 @@ class RecordedSource(Source):
         self._demuxer.close()
 
     def _decoded(self) -> Iterator[Frame]:
-        decoder, window = self._decoder, self._window
+        decoder, window = self._decoder, self.window
         first, self._first = self._first, []
         if decoder.countable and (window.start or window.sampled):
             if self._seek():
@@ -113,7 +113,7 @@ class RecordedSource(Source):
         stream, entries = demuxer.video, demuxer.video.index_entries
         if demuxer.format != "mov" or not stream.frames or demuxer.container.size is None or self._read_all:
             return False
-        stamp = int((decoder.origin + self._window.start - _INTERLEAVE) / decoder.tick)
+        stamp = int((decoder.origin + self.window.start - _INTERLEAVE) / decoder.tick)
         nearest = entries.search_timestamp(stamp)  # by time of decoding, so it may still be shown too late
         keyframe = entries.search_timestamp(entries[nearest].timestamp - 1) if nearest > 0 else -1
         if keyframe <= demuxer.video_packets:
@@ -134,7 +134,7 @@ class RecordedSource(Source):
         return True
 
     def _route_sound(self) -> None:
-        demuxer, sound, window = self._demuxer, self.sound, self._window
+        demuxer, sound, window = self._demuxer, self.sound, self.window
         if sound and sound.wanted:
             demuxer.on_sound = sound.receiver(demuxer.audio, self._decoder.origin, window.start, window.end)
             for early in demuxer.early_sound:
@@ -164,4 +164,4 @@ class RecordedSource(Source):
         return end - self._decoder.origin if end > self._decoder.origin else None
 
     def _too_short(self, duration: float) -> str:
-        return f"it ends at {format_time(max(duration, 0))}, before the start at {format_time(self._window.start)}"
+        return f"it ends at {format_time(max(duration, 0))}, before the start at {format_time(self.window.start)}"

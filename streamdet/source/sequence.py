@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 
 from streamdet.errors import StreamdetError
 from streamdet.source.address import Address, file_address, public_name
-from streamdet.source.base import FALLBACK_RATE, Source, SourceInfo
+from streamdet.source.base import Source, SourceInfo
 from streamdet.source.decode import Decoder
 from streamdet.source.demux import Demuxer
 from streamdet.source.ending import is_cut_short
@@ -14,15 +15,15 @@ from streamdet.source.times import Window
 
 
 class SequenceSource(Source):
-    def __init__(self, address: Address, window: Window) -> None:
-        super().__init__()
-        self._images, self._window = address.images, window
+    def __init__(self, address: Address, window: Window, fps: float) -> None:
+        super().__init__(window)
+        self._images, self._rotate, self._fps = address.images, address.rotate, fps
         self._unreadable = 0
-        duration = len(self._images) / FALLBACK_RATE
+        duration = len(self._images) / self._fps
         if window.start >= duration:
             raise StreamdetError(f"{address.name} ends at {duration:g} s, before the start at {window.start:g} s")
         first = self._first_readable()
-        self.info = SourceInfo(address.name, first.width, first.height, FALLBACK_RATE, duration)
+        self.info = SourceInfo(address.name, first.width, first.height, self._fps, duration)
 
     @property
     def damaged(self) -> int:
@@ -32,9 +33,9 @@ class SequenceSource(Source):
         for index in range(len(self._images)):
             if self._stopped:
                 return
-            if self._window.is_over(index / FALLBACK_RATE):
+            if self.window.is_over(index / self._fps):
                 break
-            if self._window.takes(index / FALLBACK_RATE):
+            if self.window.takes(index / self._fps):
                 try:
                     yield self._read(index)
                 except StreamdetError as error:
@@ -51,8 +52,8 @@ class SequenceSource(Source):
 
     def _read(self, index: int) -> Frame:
         path = self._images[index]
-        with closing(Demuxer(file_address(path, public_name(path)))) as demuxer:
+        with closing(Demuxer(replace(file_address(path, public_name(path)), rotate=self._rotate))) as demuxer:
             frame = Decoder(demuxer, threads=1).begin(demuxer.packets(), 1)[0]
             if is_cut_short(demuxer):
                 raise demuxer.refusal("it is cut short")
-        return Frame(index, index / FALLBACK_RATE, 1 / FALLBACK_RATE, frame.picture, frame.display)
+        return Frame(index, index / self._fps, 1 / self._fps, frame.picture, frame.display, file=public_name(path))

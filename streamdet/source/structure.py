@@ -29,6 +29,18 @@ def length_without_broken_index(path: Path) -> int | None:
     return start if kind in (b"moof", b"moov") and end > size else None
 
 
+def ebml_element(header: bytes) -> tuple[int, int, int, bool] | None:
+    """From a Matroska element's first 12 bytes: its id, its header's size, its length, and whether that is known."""
+    header = header.ljust(12, b"\x80")
+    name_bytes = 9 - header[0].bit_length()
+    if name_bytes > 4 or not header[name_bytes]:
+        return None
+    length_bytes = 9 - header[name_bytes].bit_length()
+    unknown = (1 << 7 * length_bytes) - 1
+    length = int.from_bytes(header[name_bytes : name_bytes + length_bytes]) & unknown
+    return int.from_bytes(header[:name_bytes]), name_bytes + length_bytes, length, length != unknown
+
+
 def _read(file: BinaryIO, offset: int, size: int) -> bytes:
     file.seek(max(offset, 0))
     return file.read(size)
@@ -53,15 +65,11 @@ def _matroska(file: BinaryIO, size: int) -> bool:
     """A finished file states its length. One that was streamed is walked, down to its blocks if need be."""
     offset = 0
     while offset < size:
-        header = _read(file, offset, 12).ljust(12, b"\x80")
-        name_bytes = 9 - header[0].bit_length()
-        if name_bytes > 4 or not header[name_bytes]:
+        if not (element := ebml_element(_read(file, offset, 12))):
             return False
-        length_bytes = 9 - header[name_bytes].bit_length()
-        name, unknown = int.from_bytes(header[:name_bytes]), (1 << 7 * length_bytes) - 1
-        length = int.from_bytes(header[name_bytes : name_bytes + length_bytes]) & unknown
-        offset += name_bytes + length_bytes
-        if length != unknown or name not in (_SEGMENT, _CLUSTER):
+        name, header_bytes, length, is_known = element
+        offset += header_bytes
+        if is_known or name not in (_SEGMENT, _CLUSTER):
             offset += length
             if name == _SEGMENT:
                 break

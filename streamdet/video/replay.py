@@ -37,7 +37,7 @@ def find_video(start: Event, events: AnyPath) -> str:
 
 def open_video(start: Event, video: AnyPath, /, **choice: Any) -> Source:
     """`open_source(video, **choice)`, refused if it plainly is not the video that the events describe."""
-    source = open_source(video, **choice)
+    source = open_source(video, **{"rotate": start.get("rotate")} | choice)
     info = source.info
     if info.live:
         problem = "it is live"
