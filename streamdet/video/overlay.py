@@ -1,13 +1,16 @@
-"""Boxes, ids and eyes, and the map of where the search worked. Lines and letters grow with the picture."""
+"""Boxes, ids and landmarks, zones and lines with their counts, and the map of where the search worked."""
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from streamdet.video.canvas import BLACK, Canvas, Colour, Paint, yuv
+from streamdet.errors import StreamdetError
+from streamdet.events import Cross, Event, Start, ZoneEnter, ZoneLeave
+from streamdet.video.canvas import Canvas, Paint
+from streamdet.video.pen import DARK, Pen
 
 PALETTE = [
     (0, 230, 118),
@@ -20,47 +23,81 @@ PALETTE = [
     (24, 255, 255),
 ]
 """RGB for each track in turn. All are light, to carry black letters."""
-_COLOURS = [yuv(*rgb) for rgb in PALETTE]
+_WHITE, _GREY = (255, 255, 255), (170, 170, 170)
 _BLOCK = 16
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
-_LONGEST_CAPTION = 40
-
-Detection = Mapping[str, Any]
 
 
-def painter(detections: Sequence[Detection], work: np.ndarray | None = None) -> Paint:
-    """What paints a frame event's detections, over the work map if there is one."""
+class Guide(NamedTuple):
+    """A zone, which is closed, or a counting line. Its points are in shares of the picture."""
+
+    points: Sequence[tuple[float, float]]
+    text: str
+    closed: bool
+    ignored: bool = False
+
+
+class Tally:
+    """A run's zones and lines, with the counts that its events have given so far."""
+
+    def __init__(self, start: Start) -> None:
+        self._zones, self._lines = start.zones, start.lines
+        self._labels = list(dict.fromkeys(model.label for model in start.models))
+        self._counts: dict[tuple[str, str | None, str], int] = {}  # by name, direction and label
+
+    def see(self, event: Event) -> None:
+        """Take note of the next event."""
+        if isinstance(event, ZoneEnter | ZoneLeave):
+            self._counts[event.zone, None, event.label] = event.count
+        elif isinstance(event, Cross):
+            self._counts[event.line, event.direction, event.label] = event.count
+        else:
+            return
+        self._labels += [event.label] * (event.label not in self._labels)
+
+    def guides(self) -> list[Guide]:
+        """What to draw now."""
+        guides = []
+        for zone in self._zones:
+            text = f"{zone.name}: {self._count(zone.name, None)}" if zone.name and not zone.ignore else zone.name
+            guides.append(Guide(zone.polygon, text, True, zone.ignore))
+        for line in self._lines:
+            counts = ", ".join(f"{way} {self._count(line.name, way)}" for way in line.directions)
+            guides.append(Guide(line.points, f"{line.name}: {counts}", False))
+        return guides
+
+    def _count(self, name: str, direction: str | None) -> str:
+        """Labels are counted apart, since a face and its person are one visitor."""
+        counts = {label: self._counts.get((name, direction, label), 0) for label in self._labels}
+        if len(counts) < 2:
+            return str(sum(counts.values()))
+        return " ".join(f"{count} {label}" for label, count in counts.items() if count) or "0"
+
+
+def draw(image: np.ndarray, detections: Iterable[Any], *, bgr: bool = False) -> np.ndarray:
+    """Draw boxes, ids and landmarks on a uint8 RGB, BGR or grey array, in place, and return it.
+
+    `detections` are those of `Detector.detect` or `Stream.update`, or the dicts of a `frame` event.
+    """
+    is_picture = isinstance(image, np.ndarray) and (image.ndim == 2 or image.shape[2:] in ((1,), (3,), (4,)))
+    if not is_picture or image.dtype != np.uint8:
+        raise StreamdetError("draw needs a uint8 array of (height, width) or (height, width, 3)")
+    if not image.flags.writeable:
+        raise StreamdetError("draw paints in place, and this array is read-only; give it a copy")
+    _draw_detections(Pen.on_array(image, bgr), detections)
+    return image
+
+
+def painter(detections: Sequence[Any], work: np.ndarray | None = None, guides: Sequence[Guide] = ()) -> Paint:
+    """What paints a frame's detections, over the guides and the work map if there are any."""
 
     def paint(canvas: Canvas) -> None:
         if work is not None:
             shade_work(canvas, work)
-        draw_detections(canvas, detections)
+        pen = Pen.on_canvas(canvas)
+        _draw_guides(pen, guides)
+        _draw_detections(pen, detections)
 
     return paint
-
-
-def draw_detections(canvas: Canvas, detections: Sequence[Detection]) -> None:
-    """A box with its id for each, and its eyes. Anything but a face has its label too."""
-    side = min(canvas.width, canvas.height)
-    line, letters = 2 * max(round(side / 540), 1), max(round(side / 48), 11)
-    captions = []
-    for detection in detections:
-        track, label = detection.get("track"), detection.get("label", "face")
-        colour = _COLOURS[((track or 1) - 1) % len(_COLOURS)]
-        x, y, width, height = detection["box"]
-        left, top, right, bottom = (2 * round(edge / 2) for edge in (x, y, x + width, y + height))
-        if right < 0 or bottom < 0 or left > canvas.width or top > canvas.height:
-            continue
-        _outline(canvas, left - line, top - line, right + line, bottom + line, line, colour)
-        dot = min(max(round(height / 50), 1), line)
-        for eye in detection.get("eyes") or ():
-            eye_x, eye_y = round(eye[0]), round(eye[1])
-            canvas.fill(eye_x - dot, eye_y - dot, eye_x + dot, eye_y + dot, colour)
-        words = [label] * (label != "face") + [str(track)] * (track is not None)
-        captions.append((" ".join(words)[-_LONGEST_CAPTION:], left - line, top - line, colour))
-    for text, left, bottom, colour in captions:  # last, so that no box crosses one
-        if text:
-            _caption(canvas, _lettering(text, letters, colour[0]), left, bottom, colour)
 
 
 def shade_work(canvas: Canvas, work: np.ndarray) -> None:
@@ -79,35 +116,44 @@ def shade_work(canvas: Canvas, work: np.ndarray) -> None:
         plane[:] = cv2.addWeighted(plane, 0.5, shade, 1.0, 0) if plane is canvas.y else shade
 
 
-def _outline(canvas: Canvas, left: int, top: int, right: int, bottom: int, line: int, colour: Colour) -> None:
-    """A coloured frame with a dark rim, which shows on any background."""
-    rim = line // 2
-    for edge in (left - rim, right):
-        canvas.y[max(top - rim, 0) : bottom + rim, max(edge, 0) : max(edge + rim, 0)] = BLACK[0]
-    for edge in (top - rim, bottom):
-        canvas.y[max(edge, 0) : max(edge + rim, 0), max(left - rim, 0) : right + rim] = BLACK[0]
-    canvas.fill(left, top, right, top + line, colour)
-    canvas.fill(left, bottom - line, right, bottom, colour)
-    canvas.fill(left, top, left + line, bottom, colour)
-    canvas.fill(right - line, top, right, bottom, colour)
+def _draw_detections(pen: Pen, detections: Iterable[Any]) -> None:
+    """A box with its id for each, and its landmarks. Anything but a face has its label too."""
+    line, captions = pen.line, []
+    for given in detections:
+        one = SimpleNamespace(**given) if isinstance(given, Mapping) else given
+        track, label = getattr(one, "track", None), getattr(one, "label", "face")
+        colour = PALETTE[((track or 1) - 1) % len(PALETTE)]
+        x, y, width, height = one.box
+        left, top, right, bottom = (2 * round(edge / 2) for edge in (x, y, x + width, y + height))
+        if right < 0 or bottom < 0 or left > pen.width or top > pen.height:
+            continue
+        pen.outline(left - line, top - line, right + line, bottom + line, colour)
+        dot = min(max(round(height / 50), 1), line)
+        for point in getattr(one, "landmarks", None) or getattr(one, "eyes", None) or ():
+            across, down = round(point[0]), round(point[1])
+            pen.fill(across - dot, down - dot, across + dot, down + dot, colour)
+        words = [label] * (label != "face") + [getattr(one, "identity", None), track and str(track)]
+        captions.append((" ".join(filter(None, words)), left - line, top - line, colour))
+    for caption in captions:  # last, so that no box crosses one
+        pen.caption(*caption)
 
 
-def _caption(canvas: Canvas, lettering: np.ndarray, left: int, bottom: int, colour: Colour) -> None:
-    """A tab that stands on the box, moved as far as it takes to stay in the picture."""
-    lettering = lettering[: canvas.height, : canvas.width]
-    height, width = lettering.shape
-    left = max(min(left, canvas.width - width), 0) // 2 * 2
-    top = max(min(bottom, canvas.height) - height, 0) // 2 * 2
-    canvas.fill(left, top, left + width, top + height, colour)
-    canvas.y[top : top + height, left : left + width] = lettering
-
-
-@lru_cache(maxsize=512)
-def _lettering(text: str, height: int, ground: int) -> np.ndarray:
-    """The luma of a caption whose digits are `height` pixels tall."""
-    weight, pad = 1 + height // 11, max(height // 4, 2)
-    scale = height / cv2.getTextSize("0", _FONT, 1.0, weight)[0][1]
-    width = cv2.getTextSize(text, _FONT, scale, weight)[0][0]
-    tab = np.full(((height + 2 * pad + 1) // 2 * 2, (width + 2 * pad + 1) // 2 * 2), ground, np.uint8)
-    cv2.putText(tab, text, (pad, pad + height - 1), _FONT, scale, [BLACK[0]], weight, cv2.LINE_AA)
-    return tab
+def _draw_guides(pen: Pen, guides: Sequence[Guide]) -> None:
+    """A line has an arrow that points in the first of its directions."""
+    captions = []
+    for guide in guides:
+        points, colour = np.multiply(guide.points, (pen.width, pen.height)), _GREY if guide.ignored else _WHITE
+        strokes = [np.vstack([points, points[:1]]) if guide.closed else points]
+        if not guide.closed:
+            along = (points[1] - points[0]) * pen.letters / max(np.linalg.norm(points[1] - points[0]), 1e-6)
+            middle, across = points.mean(axis=0), np.array([-along[1], along[0]])
+            tip = middle + 2 * across
+            strokes += [
+                np.array([middle, tip]),
+                np.array([tip + (along - across) / 2, tip, tip - (along + across) / 2]),
+            ]
+        pen.stroke(strokes, DARK, 2 * pen.line)
+        pen.stroke(strokes, colour, pen.line)
+        captions.append((guide.text, *map(round, min(points.tolist(), key=lambda point: point[::-1])), colour))
+    for text, left, bottom, colour in captions:
+        pen.caption(text, left, bottom, colour)

@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from streamdet import StreamdetError
+from streamdet.events import Cross, Detection, LineOutline, Start, ZoneEnter, ZoneOutline
 from streamdet.source import open_source
 from streamdet.source.pixels import BT601
 from streamdet.video import Canvas, crop, crop_jpeg
-from streamdet.video.overlay import PALETTE, draw_detections, shade_work
+from streamdet.video.overlay import PALETTE, Tally, draw, painter, shade_work
 from tests.source.media import make_video, numbered
 
 
@@ -19,7 +21,7 @@ def grey(width, height):
 
 def drawn(width=640, height=480, **detection):
     canvas = grey(width, height)
-    draw_detections(canvas, [{"track": 1, "label": "face", "box": [100, 100, 80, 100]} | detection])
+    painter([{"track": 1, "label": "face", "box": [100, 100, 80, 100]} | detection])(canvas)
     return canvas
 
 
@@ -55,6 +57,43 @@ def test_the_id_of_a_box_in_a_corner_stays_in_the_picture():
 def test_no_box_or_label_is_too_odd_to_draw(size, box, label):
     canvas = drawn(*size, box=box, label=label, eyes=[box[:2], box[2:]])
     assert canvas.picture().width == size[0] + size[0] % 2
+
+
+POINTS = ((120, 140), (160, 140), (140, 160), (125, 180), (155, 180))
+FACE = Detection(track=2, label="face", box=(100, 100, 80, 100), score=1, landmarks=POINTS)
+
+
+@pytest.mark.parametrize(
+    ("channels", "bgr", "colour"),
+    [((3,), False, PALETTE[1]), ((3,), True, PALETTE[1][::-1]), ((4,), False, (*PALETTE[1], 90)), ((), False, 255)],
+)
+def test_a_users_array_is_drawn_on_in_place_with_all_five_landmarks(channels, bgr, colour):
+    image = np.full((240, 320, *channels), 90, np.uint8)[:, ::-1]
+    assert draw(image, [FACE], bgr=bgr) is image
+    for x, y in ((99, 150), *POINTS):
+        assert image[y, x].tolist() == np.array(colour).tolist()
+    assert (image[210:] == 90).all()
+
+
+@pytest.mark.parametrize("image", [np.zeros((9, 9, 3)), np.broadcast_to(np.uint8(0), (9, 9)), [[0]], None])
+def test_an_array_that_cannot_be_drawn_on_is_refused(image):
+    with pytest.raises(StreamdetError, match="draw"):
+        draw(image, [FACE])
+
+
+def test_zones_and_lines_are_drawn_with_their_counts():
+    zone = ZoneOutline("door", [(0.1, 0.2), (0.4, 0.2), (0.4, 0.8), (0.1, 0.8)])
+    line = LineOutline("gate", ((0.75, 0.2), (0.75, 0.8)), ("in", "out"))
+    tally = Tally(Start(schema=2, source="", width=640, height=480, fps=25, model="", zones=[zone], lines=[line]))
+    assert [guide.text for guide in tally.guides()] == ["door: 0", "gate: in 0, out 0"]
+    tally.see(ZoneEnter(0, 0, 1, "person", "door", 2))
+    tally.see(Cross(0, 0, 1, "person", "gate", "out", 7))
+    assert [guide.text for guide in tally.guides()] == ["door: 2", "gate: in 0, out 7"]
+    tally.see(ZoneEnter(0, 0, 2, "face", "door", 1))
+    assert tally.guides()[0].text == "door: 2 person 1 face"
+    painter([], guides=tally.guides())(canvas := grey(640, 480))
+    # Walking down the picture, the right hand is on its left, where the arrow points.
+    assert [canvas.y[240, x] > 200 for x in (64, 150, 256, 468, 480, 492)] == [True, False, True, True, True, False]
 
 
 def test_the_work_map_is_redder_where_there_was_more_work_and_dim_where_there_was_none():
