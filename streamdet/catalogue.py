@@ -53,6 +53,11 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     training: dict[str, Any] = {}  # the recipe, and what was measured as it ran
 
     @property
+    def colour(self) -> bool:
+        """Whether it reads chroma."""
+        return False
+
+    @property
     def can_follow(self) -> bool:
         """Whether its verifiers can score an object without the tree."""
         return bool(self.stages) and not self.stages[0].carry

@@ -54,9 +54,9 @@ class Detector:
         header = self._search.model.header
         return [
             Detection(header.label, (x, y, width, height), score, ((a, b), (c, d)) if header.has_eyes else None)
-            for x, y, width, height, score, a, b, c, d in self._search.find(
-                Pyramid(_luma(image)), self.threshold
-            ).tolist()
+            for x, y, width, height, score, a, b, c, d in self._search.find(Pyramid(_luma(image)), self.threshold)[
+                :, :9
+            ].tolist()
         ]
 
 

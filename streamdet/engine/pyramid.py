@@ -5,6 +5,8 @@ import math
 import cv2
 import numpy as np
 
+from streamdet.yuv import Yuv
+
 BLOCK = 16
 """The side of the square that one walk of the tree answers for, in pixels of the level searched."""
 
@@ -17,8 +19,11 @@ def blocks_in(length: int) -> int:
 class Pyramid:
     """Levels are made when first asked for, and are shared by all the models that search the picture."""
 
-    def __init__(self, luma: np.ndarray) -> None:
-        self.luma = np.require(luma, np.uint8, ["C", "W"])  # any other kind of array would compile each kernel again
+    def __init__(self, picture: Yuv | np.ndarray) -> None:
+        self.picture = picture if isinstance(picture, Yuv) else Yuv(picture)
+        self.luma = np.require(
+            self.picture.luma, np.uint8, ["C", "W"]
+        )  # any other kind of array would compile each kernel again
         self._levels = {1.0: self.luma}
 
     def level(self, scale: float) -> np.ndarray:

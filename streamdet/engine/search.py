@@ -12,7 +12,8 @@ from streamdet.engine.merge import merge
 from streamdet.engine.model import Model
 from streamdet.engine.pyramid import BLOCK, Pyramid, blocks_in
 from streamdet.errors import StreamdetError
-from streamdet.rows import COLUMNS, EYES, HEIGHT, SCORE, WIDTH, X
+from streamdet.rows import COLUMNS, HEIGHT, POINTS, SCORE, WIDTH, X
+from streamdet.yuv import Yuv
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class Search:
         """
         return self._finish(self.verify(pyramid.luma, self.candidates(pyramid, changed=changed, work=work)), threshold)
 
-    def follow(self, luma: np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
+    def follow(self, luma: Yuv | np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
         """Find again, by the verifiers alone, objects that were at `rows` a moment ago. See Header.can_follow."""
         rows = rows[np.isfinite(rows[:, :4]).all(1)].astype(np.float64, order="C")
         rows[:, SCORE] = 0  # in place of the tree's
@@ -117,15 +118,14 @@ class Search:
     def _finish(self, rows: np.ndarray, threshold: float) -> np.ndarray:
         slope, offset = self.model.header.calibration
         rows[:, SCORE] = 0.5 + 0.5 * np.tanh((slope * rows[:, SCORE] + offset) / 2)
-        if not self.model.header.has_eyes:
-            rows[:, EYES:] = np.nan
+        rows[:, POINTS + 4 * self.model.header.has_eyes :] = np.nan
         return rows[rows[:, SCORE] >= threshold]
 
 
 @kernel
 def _to_picture(rows: np.ndarray, left: int, top: int, scale: float) -> np.ndarray:
     for row in rows:
-        for x in (X, EYES, EYES + 2):
+        for x in (X, POINTS, POINTS + 2):
             row[x], row[x + 1] = (row[x] + left) / scale, (row[x + 1] + top) / scale
         row[WIDTH], row[HEIGHT] = row[WIDTH] / scale, row[HEIGHT] / scale
     return rows

@@ -15,7 +15,7 @@ from streamdet.engine.nodes import COUNT, THRESHOLD, Classifiers, score
 from streamdet.engine.pyramid import BLOCK
 from streamdet.engine.readout import Readout, read_out
 from streamdet.engine.vector import RUN, copy_runs
-from streamdet.rows import COLUMNS, EYES, HEIGHT, SCORE, WIDTH, X, Y
+from streamdet.rows import COLUMNS, HEIGHT, POINTS, SCORE, WIDTH, X, Y
 
 CLASSIFIER, ROW, COLUMN, AFTER, DEPTH = range(5)
 MERGES = ("best", "mean")
@@ -153,8 +153,8 @@ def _walk(
             found = out[count]
             found[X], found[Y] = x * BLOCK + pose[0] - pose[2] / 2, y * BLOCK + pose[1] - pose[3] / 2
             found[WIDTH], found[HEIGHT], found[SCORE] = pose[2], pose[3], excess if mean else best_score
-            for k in range(4):
-                found[EYES + k] = pose[4 + k] + (y if k % 2 else x) * BLOCK
+            for k in range(COLUMNS - POINTS):
+                found[POINTS + k] = pose[4 + k] + (y if k % 2 else x) * BLOCK if k < 4 else np.nan
             count += 1
     return out[:count].copy(), work
 

@@ -16,7 +16,7 @@ from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.network import PADDING, Network, room_needed, run_network
 from streamdet.engine.readout import Readout, read_out
 from streamdet.engine.scratch import scratch
-from streamdet.rows import EYES, HEIGHT, SCORE, WIDTH, X, Y
+from streamdet.rows import HEIGHT, POINTS, SCORE, WIDTH, X, Y
 
 OUTPUTS = 9
 _UNDERSIZED_COST = 2.0  # log-odds
@@ -95,7 +95,7 @@ def _judge(luma: np.ndarray, rows: np.ndarray, rules: tuple, shape: tuple, array
     (carry, vouch, least_score, undersized), (height, width, object_height) = rules, shape
     source, spare, layers, weights, biases, shifts, readout_weights, readout_scales = arrays
     crop, answer, padding = np.empty((height, width), np.uint8), np.empty(OUTPUTS), layers[0, PADDING]
-    out, count = np.empty_like(rows), 0
+    out, count = rows.copy(), 0
     for first in range(0, len(rows), _BATCH):
         batch = rows[first : first + _BATCH]
         sides = (len(batch), height + 2 * padding, width + 2 * padding)
@@ -125,4 +125,4 @@ def _decode(row: np.ndarray, answer: np.ndarray, out: np.ndarray) -> None:
     out[WIDTH], out[HEIGHT] = size * np.exp(answer[3]), size * np.exp(answer[4])
     out[X], out[Y] = x + answer[1] * size - out[WIDTH] / 2, y + answer[2] * size - out[HEIGHT] / 2
     for k in range(4):
-        out[EYES + k] = (y if k % 2 else x) + answer[5 + k] * size
+        out[POINTS + k] = (y if k % 2 else x) + answer[5 + k] * size

@@ -6,7 +6,7 @@ The arithmetic is on plain floats, which for a handful of tracks is several time
 
 from math import exp, isnan, log, sqrt
 
-from streamdet.rows import COLUMNS, EYES
+from streamdet.rows import POINTS
 
 _NOISE = 0.08**2  # the variance of a detection's centre
 _FIRST_SPEED = 2.0**2  # the variance of a new track's speed, in sizes a second
@@ -119,9 +119,9 @@ class Steady:
         width, height = width + size_gain * (row[2] - width), height + size_gain * (row[3] - height)
         self._state = (x, y, width, height)
         smoothed = [x - width / 2, y - height / 2, width, height, row[4]]
-        if isnan(row[EYES]):
+        if isnan(row[POINTS]):
             return smoothed
-        left_x, left_y, right_x, right_y = row[EYES:COLUMNS]
+        left_x, left_y, right_x, right_y = row[POINTS : POINTS + 4]
         eyes = [left_x - x, left_y - y, right_x - x, right_y - y]
         if self._eyes:
             errors = [seen - kept for seen, kept in zip(eyes, self._eyes, strict=True)]

@@ -4,7 +4,7 @@ from collections import deque
 from math import atan2, degrees
 
 from streamdet.events import Event
-from streamdet.rows import EYES, SCORE
+from streamdet.rows import POINTS, SCORE
 from streamdet.tracks.cuts import MOST_HELD
 from streamdet.tracks.track import Appearance, Track
 from streamdet.tracks.zones import Zones
@@ -104,7 +104,7 @@ class Outbox:
     def _detection(self, track: int, label: str, row: list[float]) -> Event:
         tenths = [(value * 10 + 0.5) // 1 / 10 for value in row]
         detection = {"track": track, "label": label, "box": tenths[:4], "score": (row[SCORE] * 1e4 + 0.5) // 1 / 1e4}
-        if len(row) > EYES:
+        if len(row) > POINTS:
             detection["eyes"] = [tenths[5:7], tenths[7:]]
             detection["tilt"] = (degrees(atan2(row[8] - row[6], row[7] - row[5])) * 10 + 0.5) // 1 / 10
         if self.zones:

@@ -11,6 +11,7 @@ from streamdet.engine.merge import merge
 from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.scratch import scratch
 from streamdet.engine.verifier import Verifier, sample_crop
+from streamdet.rows import COLUMNS
 from streamdet_train.scoring import overlaps
 from streamdet_train.tree.nodes import additive_node, gaussian_node, readout
 from streamdet_train.tree.poses import Cell, PoseTree
@@ -103,7 +104,7 @@ def test_the_walk_reports_only_complete_chains(seed, rule):
 @given(SEEDS, st.integers(0, 80))
 def test_merging_keeps_what_greedy_suppression_keeps(seed, count):
     rng = np.random.default_rng(seed)
-    rows = np.c_[rng.uniform(0, 100, (count, 2)), rng.uniform(20, 50, (count, 2)), rng.normal(size=(count, 5))]
+    rows = np.c_[rng.uniform(0, 100, (count, 2)), rng.uniform(20, 50, (count, 2)), rng.normal(size=(count, 11))]
     kept = []
     for row in rows[np.argsort(-rows[:, 4])]:
         if not kept or overlaps(row[None], np.array(kept)).max() <= 0.5:
@@ -112,7 +113,7 @@ def test_merging_keeps_what_greedy_suppression_keeps(seed, count):
 
 
 def test_merging_averages_a_group_and_absorbs_a_part():
-    rows = np.zeros((3, 9))
+    rows = np.zeros((3, COLUMNS))
     rows[:, :5] = [[0, 0, 40, 40, 1], [4, 0, 40, 40, 1], [10, 10, 8, 8, 0]]
     assert merge(rows, 0.3, 1.0)[:, :5].tolist() == [[2, 0, 40, 40, 1 + np.log(2)]]
 

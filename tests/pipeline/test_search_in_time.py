@@ -95,7 +95,7 @@ def test_small_changes_add_up_until_a_block_is_searched():
 
 
 def rows_of(boxes, score=0.9):
-    return np.array([[*box, score, 0, 0, 0, 0] for box in boxes], float).reshape(-1, 9)
+    return np.array([[*box, score, *[0] * 10] for box in boxes], float).reshape(-1, 15)
 
 
 BOXES = st.lists(st.tuples(*[st.integers(0, 60)] * 2, *[st.integers(1, 40)] * 2), max_size=6).map(rows_of)
@@ -113,7 +113,7 @@ def test_apart_agrees_with_numpy(rows, others):
 @given(BOXES, BOXES)
 def test_every_row_becomes_a_lead(before, rows):
     leads = renewed(renewed(NO_LEADS, before, 0.0, 0.0), rows, 0.0, 5.0)
-    assert np.array_equal(leads[: len(rows), :9], rows)
+    assert np.array_equal(leads[: len(rows), :15], rows)
     assert leads[:, MISSES].tolist() == [0] * len(rows) + [1] * (len(leads) - len(rows))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from streamdet.engine.model import Model, load_model
 from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.search import Search
-from streamdet.rows import EYES
+from streamdet.rows import points_of
 from streamdet_train.bench.timing import table
 from streamdet_train.cli import ANY_PATH
 from streamdet_train.data.jsonl import read_set
@@ -64,9 +64,7 @@ def _eyes(model: Model, portraits: list[Picture]) -> float:
     for picture in portraits:
         row, eyes = _best(model, _scene(picture)), np.array(picture.things[0].eyes)
         if row is not None:
-            good += np.linalg.norm(row[EYES:].reshape(2, 2) - eyes, axis=1).max() <= 0.25 * np.hypot(
-                *(eyes[1] - eyes[0])
-            )
+            good += np.linalg.norm(points_of(row)[:2] - eyes, axis=1).max() <= 0.25 * np.hypot(*(eyes[1] - eyes[0]))
     return good / len(portraits)
 
 

@@ -51,7 +51,7 @@ class YuNet:
                 corner = np.stack(np.divmod(kept, self._input.shape[3] // stride)[::-1], 1)
                 size, step = np.exp(boxes[kept, 2:]), stride / scale
                 box = np.hstack([corner + boxes[kept, :2] - size / 2, size]) * step
-                eyes = (points[kept, :4] + np.hstack([corner, corner])) * step
-                found.append(np.hstack([box, np.sqrt(squared[kept, None]), eyes]))
+                landmarks = (points[kept] + np.tile(corner, 5)) * step
+                found.append(np.hstack([box, np.sqrt(squared[kept, None]), landmarks]))
         rows = np.concatenate(found)
         return rows[np.array(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), 0, 0.3), int)]

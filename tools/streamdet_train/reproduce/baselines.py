@@ -9,7 +9,7 @@ from streamdet.engine.features.haar import Haar
 from streamdet.engine.merge import merge
 from streamdet.engine.pyramid import BLOCK, Pyramid, blocks_in
 from streamdet.engine.tree import AFTER, COLUMN, ROW
-from streamdet.rows import EYES, SCORE, X
+from streamdet.rows import POINTS, SCORE, X
 from streamdet_train.paper.examples import WINDOW, central_pose
 from streamdet_train.paper.f_network import choose_width, fit_svm
 from streamdet_train.paper.training import Training
@@ -50,7 +50,7 @@ class SingleSVM:
                 level = np.ascontiguousarray(pyramid.level(scale)[top:, left:])
                 active = np.ones([blocks_in(side) for side in level.shape], bool)
                 rows, work = tree.walk(Haar().compute(level, tree.margin(Haar.cell)), Haar.cell, active, -np.inf)
-                for x in (X, EYES, EYES + 2):
+                for x in (X, POINTS, POINTS + 2):
                     rows[:, x : x + 2] += left, top
                 rows[:, np.arange(rows.shape[1]) != SCORE] /= scale
                 found.append(rows)
