@@ -1,6 +1,5 @@
 """`streamdet redact`."""
 
-import re
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -8,41 +7,34 @@ import click
 
 from streamdet.cli import common
 
-
-def _ids(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[int]:
-    words = " ".join(values).replace(",", " ").split()
-    if (values and not words) or not all(word.isdecimal() and len(word) < 16 for word in words):
-        raise click.BadParameter("give track ids, as in 3,7.")
-    return [int(word) for word in words]
-
-
-def _spans(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[float, float]]:
-    from streamdet.source import parse_time
-
-    spans = []
-    for text in (text.strip() for value in values for text in value.split(",")):
-        ends = [end.strip() for end in re.split("[-–]", text)]
-        if len(ends) != 2 or not any(ends):
-            raise click.BadParameter(f"{text!r} is not a span: give START-END, as in 10-25.5 or 1:00-1:30.")
-        spans.append((parse_time(ends[0] or "0"), parse_time(ends[1]) if ends[1] else float("inf")))
-        if spans[-1][1] <= spans[-1][0]:
-            raise click.BadParameter(f"the span {text} does not end after it starts.")
-    return spans
+_REQUEST = ("saved", "matte", "style", "shape", "padding", "keep", "only", "also", "during", "boxes")
 
 
 @click.command("redact")
 @click.argument("source", required=False)
-@click.option("-o", "--output", metavar="VIDEO", help="Write the covered video: MP4, MKV, MOV, WebM, or an image.")
-@click.option("--style", type=click.Choice(["blur", "mosaic", "solid"]), default="blur", help="The default is blur.")
-@click.option("--events", metavar="FILE", help="Save what was found, to review, edit and apply with --from.")
+@click.option(
+    "-o", "--output", metavar="PATH", help="Write the result: MP4, MKV, MOV, WebM, an image, or a folder for photos."
+)
+@click.option("--matte", metavar="VIDEO", help="Write the covers in white on black, for an editor.")
+@click.option("--style", type=click.Choice(["blur", "mosaic", "solid"]), help="The default is blur.")
+@click.option("--shape", type=click.Choice(["ellipse", "box"]), help="The default is an ellipse for a face.")
+@click.option("--padding", type=float, metavar="SHARE", help="On each side, of the face's size. The default is 0.2.")
+@click.option("--events", metavar="FILE", help="Save what was found, to review and then apply with --from.")
 @click.option("--from", "saved", metavar="EVENTS", help="Apply what --events saved for this video, with no search.")
-@click.option("--keep", metavar="ID,...", multiple=True, callback=_ids, help="Leave these tracks of --from visible.")
+@click.option("--keep", metavar="ID|PHOTO,...", multiple=True, help="Leave these tracks or people visible.")
+@click.option("--only", metavar="ID|PHOTO,...", multiple=True, help="Cover these tracks or people, and no others.")
+@click.option("--also", metavar="ID,...", multiple=True, help="Cover these tracks, though they scored too little.")
+@click.option(
+    "--box",
+    "boxes",
+    metavar="X,Y,W,H[@START-END]",
+    multiple=True,
+    help="Cover this box too. X,Y,W,H:X,Y,W,H@START-END moves it steadily. May be repeated.",
+)
 @click.option(
     "--during",
-    "spans",
     metavar="START-END,...",
     multiple=True,
-    callback=_spans,
     help="Cover only in these time spans. The whole video is still written.",
 )
 @common.model_options
@@ -52,30 +44,39 @@ def _spans(context: click.Context, option: click.Parameter, values: tuple[str, .
 @common.config_option
 @common.overwrite_option
 @common.quiet_option
-def command(style: str, saved: str | None, keep: list[int], spans: list[tuple[float, float]], **flags: Any) -> None:
+def command(**flags: Any) -> None:
     """Cover faces, or whatever the models find.
 
-    Every frame is searched in full, down to 20 pixels and at a low threshold. Each track is padded, bridged and
-    extended both ways in time. No detector finds every face: watch the result before you publish it.
+    Every frame is searched in full, every way up and down to 20 pixels. A track that scores well once is covered from
+    end to end, and through its gaps. No detector finds every face: watch the result before you publish it.
     """
-    from streamdet.redact.job import Covering, redact
+    from streamdet.events import Start, to_dict
+    from streamdet.redaction.job import Job
+    from streamdet.redaction.request import Request
 
+    request = Request(**{name: flags.pop(name) for name in _REQUEST})
     settings = common.settings_from(flags)
-    covering = Covering(style=style, saved=saved, keep=keep, spans=spans)
+    given = [name for name, value in flags.items() if value not in (None, ())]
+    job = Job(settings, request, flags=given, config=flags["config"])
     with common.stop_on_signal() as stop, ExitStack() as stack:
-        events = stack.enter_context(closing(redact(settings, covering, config=flags["config"], stop=stop)))
-        first = next(events)
-        last = min(filter(None, (first.get("duration"), settings.end)), default=0)
+        bar = stack.enter_context(ExitStack())
+        for event in stack.enter_context(closing(job.events(stop))):
+            if isinstance(event, Start):
+                bar.close()
+                last = min(filter(None, (event.duration, settings.end)), default=0)
+                seconds = max(last - (settings.start or 0), 0)
+                progress = bar.enter_context(
+                    common.Progress(quiet=settings.quiet, seconds=seconds, start=settings.start)
+                )
+            progress.see(to_dict(event))
+        bar.close()
+        if not (settings.output or request.matte):
+            progress.summarise()
+        elif not settings.quiet:
+            summary = job.summary
+            line = f"{_count(summary.frames, 'frame')} written, {_count(len(summary.covered), 'track')} covered"
+            common.say(line + (f", {len(summary.visible)} left visible" if summary.visible else ""))
 
-        def next_pass() -> common.Progress:
-            seconds = max(last - (settings.start or 0), 0)
-            return stack.enter_context(common.Progress(quiet=settings.quiet, seconds=seconds, start=settings.start))
 
-        progress = summary = next_pass()
-        for event in events:
-            if event["type"] == "start":
-                progress.__exit__()
-                progress = next_pass()
-            progress.see(event)
-        progress.__exit__()
-        summary.summarise()
+def _count(number: int, name: str) -> str:
+    return f"{number} {name}{'s' * (number != 1)}"

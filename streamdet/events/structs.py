@@ -3,7 +3,7 @@
 After a change, run `python -m streamdet.events.schema`.
 """
 
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
@@ -53,11 +53,12 @@ class ModelUsed(msgspec.Struct):
 
 
 class Covering(msgspec.Struct):
-    """How `redact` was asked to draw its covers."""
+    """How `redact` was asked to draw its covers, and which tracks get one."""
 
-    style: str
-    shape: str
-    padding: float
+    style: Literal["blur", "mosaic", "solid"] = "blur"
+    shape: Literal["ellipse", "box"] | None = None  # None: an ellipse for a face, and a box for anything else
+    padding: Annotated[float, Meta(ge=0, le=2)] = 0.2  # on every side, as a share of the object's size
+    threshold: dict[str, Score] = {}  # by label, the score that a track must reach once; 0 for any other label
 
 
 class ZoneOutline(msgspec.Struct):

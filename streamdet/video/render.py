@@ -10,8 +10,8 @@ from pathlib import Path
 
 from streamdet.destination import AnyPath, check_outputs
 from streamdet.errors import StreamdetError
-from streamdet.events import Event, read_events
-from streamdet.redact.covers import Covers
+from streamdet.events import Cover, Event, read_events
+from streamdet.events.covers import Covers
 from streamdet.source import source_files
 from streamdet.video.formats import DEFAULT_QUALITY, check_video_path
 from streamdet.video.overlay import painter
@@ -83,7 +83,7 @@ def _survey(path: AnyPath) -> tuple[Event, Covers, int]:
         if event["type"] == "frame":
             last = event["frame"]
         elif event["type"] == "cover":
-            covers.append(event)
+            covers.append(Cover(event["box"], event["start"], event["end"], event.get("end_box")))
     if last is None:
         raise StreamdetError(f"{path} has no `frame` events to draw")
     return start, Covers(covers), last

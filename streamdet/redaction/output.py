@@ -1,0 +1,77 @@
+"""Writing covered frames: from a finished plan, or a moment behind the search."""
+
+from collections import deque
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+
+from streamdet.events import End, Event, Lost
+from streamdet.events.structs import Covering
+from streamdet.redaction.covers import Cover
+from streamdet.redaction.paint import paint
+from streamdet.redaction.plan import Planner
+from streamdet.redaction.request import Request
+from streamdet.redaction.selection import Selection
+from streamdet.settings import Settings
+from streamdet.source import Frame, Source
+from streamdet.video import DEFAULT_QUALITY, VideoWriter
+
+DELAY = 1.0
+"""Seconds for which the frames of a live source, a pipe or a URL are held, to cover a face before it is found."""
+_MAX_HELD_PIXELS = 600_000_000  # a second of 4K at 60 frames a second
+
+
+@dataclass
+class Summary:
+    """What a redaction wrote."""
+
+    frames: int = 0
+    covered: set[int] = field(default_factory=set)
+    """The tracks that were covered."""
+    visible: set[int] = field(default_factory=set)
+    """Those that were left visible in any frame: by request, or since they are probably false alarms."""
+
+
+class Output(ExitStack):
+    """The covered video and the matte. A context manager."""
+
+    def __init__(
+        self, source: Source, settings: Settings, request: Request, covering: Covering, summary: Summary
+    ) -> None:
+        super().__init__()
+        self._style, self._summary, quality = covering.style, summary, settings.quality or DEFAULT_QUALITY
+        self._video = None
+        if settings.output:
+            self._video = self.enter_context(VideoWriter(settings.output, source, quality=quality, mute=settings.mute))
+
+    def write(self, frame: Frame, planned: list[Cover], selection: Selection) -> None:
+        """Add a frame, with those of its planned covers that are selected."""
+        covers = selection.choose(planned, frame.time, frame.time + frame.duration)
+        if self._video:
+            self._video.write(frame, partial(paint, covers=covers, style=self._style))
+        summary, chosen = self._summary, {cover.track for cover in covers if cover.track}
+        summary.frames += 1
+        summary.visible |= {cover.track for cover in planned if cover.track and not cover.guessed} - chosen
+        summary.covered |= chosen
+        summary.covered -= summary.visible
+
+
+class Delayed:
+    """Takes a search's events and frames, and writes each frame DELAY seconds later."""
+
+    def __init__(self, output: Output, request: Request, covering: Covering) -> None:
+        self._output, self._planner = output, Planner(covering, request.boxes)
+        self._selection = Selection(self._planner.judge, spans=request.spans)
+        self._held: deque[Frame] = deque()
+
+    def write(self, event: Event, frame: Frame | None) -> None:
+        """What is held when a run is stopped is dropped: a face in it might have been found a moment later."""
+        held, planner = self._held, self._planner
+        planner.add(event)
+        if frame:
+            held.append(frame)
+        flush = isinstance(event, Lost) or (isinstance(event, End) and not event.stopped)
+        while held and (
+            flush or planner.ahead >= DELAY or len(held) * held[-1].width * held[-1].height > _MAX_HELD_PIXELS
+        ):
+            self._output.write(held.popleft(), planner.pop().covers, self._selection)
