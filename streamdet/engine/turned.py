@@ -1,0 +1,99 @@
+"""Finding objects whichever way up they are, by searching the picture at each quarter turn."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from streamdet.engine.pyramid import Pyramid
+from streamdet.engine.search import Search
+from streamdet.rows import HEIGHT, SCORE, WIDTH, X, Y, points_of
+from streamdet.yuv import Yuv
+
+_Score = TypeVar("_Score", float, np.ndarray)
+
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+_RARER = 3.0  # times, in odds, that a turned object is less likely than an upright one
+_SAME = 0.3  # the IoU above which two rows are one object
+_INSIDE = 0.7  # a turned box with this share of its area in a better one is a part of it
+
+
+class TurnedSearch(Search):
+    """A search whose results may be upside down or sideways. Boxes stay upright, and landmarks keep their names."""
+
+    def find(
+        self, pyramid: Pyramid, threshold: float, *, changed: np.ndarray | None = None, work: np.ndarray | None = None
+    ) -> np.ndarray:
+        """As Search.find. `work` gets that of the upright search."""
+
+        def search(turns: int, least: float) -> np.ndarray:
+            if not turns:
+                return Search.find(self, pyramid, least, changed=changed, work=work)
+            blocks = None if changed is None else np.rot90(changed, turns).copy()
+            return Search.find(self, Pyramid(_turned(pyramid.picture, turns)), least, changed=blocks)
+
+        return _each_way(search, pyramid.picture.luma.shape, threshold)
+
+    def follow(self, picture: Yuv | np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
+        """As Search.follow. Each object is looked at the way up that its eyes say, or every way if it has none."""
+        planes = picture if isinstance(picture, Yuv) else Yuv(picture)
+        across, down = (points_of(rows)[:, 1] - points_of(rows)[:, 0]).T
+        quarters = np.round(np.arctan2(down, across) / (np.pi / 2)) % 4
+
+        def search(turns: int, least: float) -> np.ndarray:
+            own = rows[(quarters == turns) | np.isnan(quarters)]
+            if not len(own):
+                return own
+            return Search.follow(self, _turned(planes, turns), turned_rows(own, turns, planes.luma.shape), least)
+
+        return _each_way(search, planes.luma.shape, threshold)
+
+
+def turned_rows(rows: np.ndarray, turns: int, shape: tuple[int, ...]) -> np.ndarray:
+    """New rows, for when a picture of this shape is turned anticlockwise by so many quarters."""
+    height, width = shape
+    for _ in range(turns % 4):
+        old, rows = rows, rows.copy()
+        rows[:, X], rows[:, Y] = old[:, Y], width - old[:, X] - old[:, WIDTH]
+        rows[:, WIDTH], rows[:, HEIGHT] = old[:, HEIGHT], old[:, WIDTH]
+        points_of(rows)[:] = points_of(old)[..., ::-1] * (1, -1) + (0, width)
+        height, width = width, height
+    return rows
+
+
+def _turned(picture: Yuv, turns: int) -> Yuv:
+    if not turns:
+        return picture
+    luma, cb, cr = (None if plane is None else cv2.rotate(plane, _ROTATIONS[turns]) for plane in picture)
+    assert luma is not None
+    return Yuv(luma, cb, cr)
+
+
+def _each_way(search: Callable[[int, float], np.ndarray], shape: tuple[int, ...], threshold: float) -> np.ndarray:
+    """Call `search` with each turn and its threshold, and keep the best row of each object."""
+    found = [search(0, threshold)]
+    for turns in _ROTATIONS:
+        rows = search(turns, _times_odds(threshold, _RARER))
+        rows[:, SCORE] = _times_odds(rows[:, SCORE], 1 / _RARER)
+        found.append(turned_rows(rows, -turns, shape[::-1] if turns % 2 else shape))
+    rows = np.concatenate(found)
+    if len(rows) == len(found[0]):
+        return rows
+    way = np.repeat(range(4), list(map(len, found)))
+    order = np.argsort(-rows[:, SCORE], kind="stable")
+    rows, way, kept = rows[order], way[order], np.ones(len(rows), bool)
+    low, high = rows[:, [X, Y]], rows[:, [X, Y]] + rows[:, [WIDTH, HEIGHT]]
+    areas = rows[:, WIDTH] * rows[:, HEIGHT]
+    for best in range(len(rows)):
+        if kept[best]:
+            rest = slice(best + 1, None)
+            shared = (np.minimum(high[rest], high[best]) - np.maximum(low[rest], low[best])).clip(0).prod(1)
+            same = shared > _SAME * (areas[rest] + areas[best] - shared)
+            part = (shared > _INSIDE * areas[rest]) & (way[rest] > 0)
+            kept[rest] &= ~((same | part) & (way[rest] != way[best]))
+    return rows[kept]
+
+
+def _times_odds(probability: _Score, times: float) -> _Score:
+    return probability * times / (1 + probability * (times - 1))
