@@ -121,7 +121,7 @@ class Path:
         motion = Motion(sign * run_up[0].time, rows[0])
         for mark, row in zip(run_up[1:], rows[1:], strict=True):
             motion.correct(sign * mark.time, row, True)
-        x, y, _ = motion.expect(sign * end.time + abs(away))
+        x, y, _ = motion.predict(sign * end.time + abs(away))
         limit = _MAX_TRAVEL * sqrt(place.width * place.height)
         half_x, half_y = (min(max(moved, -limit), limit) / 2 for moved in (x - motion.x, y - motion.y))
         spread = _spread(place.width, place.height, abs(away))

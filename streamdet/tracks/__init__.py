@@ -7,13 +7,13 @@ imported on first use, so that reading settings does not load OpenCV.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from streamdet.tracks.settings import TrackSettings, Zone, too_far_apart, weak_threshold
+from streamdet.tracks.settings import Line, TrackSettings, Zone, too_far_apart, weak_threshold
 
 if TYPE_CHECKING:
     from streamdet.tracks.observation import Observation, observe
     from streamdet.tracks.tracker import Tracker
 
-__all__ = ["Observation", "TrackSettings", "Tracker", "Zone", "observe", "too_far_apart", "weak_threshold"]
+__all__ = ["Line", "Observation", "TrackSettings", "Tracker", "Zone", "observe", "too_far_apart", "weak_threshold"]
 
 _HOMES = {"Observation": "observation", "observe": "observation", "Tracker": "tracker"}
 

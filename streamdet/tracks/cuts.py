@@ -9,9 +9,9 @@ from typing import Generic, NamedTuple, TypeVar
 import cv2
 import numpy as np
 
+from streamdet.tracks.settings import MAX_RATE
+
 WIDTH, HEIGHT = 48, 27
-MOST_HELD = 32
-"""The most frames that are held back, whatever their timestamps say."""
 
 _LEAST_CHANGE = 4.0  # mean grey levels
 _SUDDEN = 2.0  # times the recent change between frames
@@ -84,7 +84,7 @@ def _standard(picture: np.ndarray) -> np.ndarray:
 
 class _Waiting(NamedTuple, Generic[Item]):
     time: float
-    picture: np.ndarray
+    picture: np.ndarray | None
     item: Item
 
 
@@ -99,16 +99,23 @@ class CutFinder(Generic[Item]):
         self._flash, self._live = flash, live
         self._last: np.ndarray | None = None  # the last picture known to be of this shot
         self._usual = 0.0  # the recent change between frames
+        self._steps = 1  # frames since the last that was observed
         self._waiting: list[_Waiting[Item]] = []
 
-    def push(self, time: float, picture: np.ndarray, item: Item) -> list[tuple[Item, bool]]:
-        """Take the next frame's time and thumbnail."""
+    def push(self, time: float, picture: np.ndarray | None, item: Item) -> list[tuple[Item, bool]]:
+        """Take the next frame's time and thumbnail, if it was observed."""
+        if picture is None:
+            if self._live or not self._waiting:
+                self._steps += 1
+                return [(item, False)]
+            self._waiting.append(_Waiting(time, None, item))
+            return []
         if self._last is None or self._same_shot(self._last, picture):
             held = [] if self._live else [(waiting.item, False) for waiting in self._waiting]
             self._last, self._waiting = picture, []
             return [*held, (item, False)]
         self._waiting.append(_Waiting(time, picture, item))
-        lasted = time - self._waiting[0].time >= self._flash or len(self._waiting) >= MOST_HELD
+        lasted = time - self._waiting[0].time >= self._flash or len(self._waiting) > MAX_RATE * self._flash
         if not self._live:
             return self._cut() if lasted else []
         if not lasted and (self._waiting[1:] or _is_lit(self._last, picture)):
@@ -125,7 +132,7 @@ class CutFinder(Generic[Item]):
         return passed
 
     def _same_shot(self, last: np.ndarray, picture: np.ndarray) -> bool:
-        amount = change(last, picture)
+        amount, self._steps = change(last, picture) / self._steps, 1
         if amount > max(_LEAST_CHANGE, _SUDDEN * self._usual) and unexplained(last, picture) > _UNEXPLAINED:
             return False
         self._usual += 0.3 * (min(amount, _LEAST_CHANGE + _SUDDEN * self._usual) - self._usual)

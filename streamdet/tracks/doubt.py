@@ -7,48 +7,30 @@ detection must look very like the track's trusted past, or it is in doubt until 
 from collections import deque
 from collections.abc import Callable
 from math import inf
-from typing import NamedTuple
 
-import numpy as np
+from streamdet.tracks.descriptor import Patch, distance
 
-from streamdet.tracks.cuts import differs
-from streamdet.tracks.looks import unlikeness
-
-LONGEST_DOUBT = 1.5
+MAX_DOUBT = 1.5
 """Seconds after which a doubted object is given a new id."""
 
-_SAME, _NEAR, _OTHER = 0.24, 0.3, 0.5  # unlikeness: surely the same object, probably, and probably not
-_LOOKS, _LOOK_EVERY, _OLD = 16, 0.2, 1.0
-
-
-class _Trusted(NamedTuple):
-    time: float
-    look: bytes
-    thumbnail: np.ndarray
+_SAME, _OTHER = 0.24, 0.5
 
 
 class Doubt:
-    """The trusted looks of one id. `since` is when its present doubt began, and infinite if there is none."""
+    """The trusted patches of one id. `since` is when its present doubt began, and infinite if there is none."""
 
-    def __init__(self, time: float, look: bytes, thumbnail: np.ndarray) -> None:
+    def __init__(self, time: float, patch: Patch) -> None:
         self.since = inf
-        self._trusted = deque([_Trusted(time, look, thumbnail)], _LOOKS)
-        self._last = look
+        self._trusted = deque([patch], 16)
+        self._last, self._time = patch, time
 
-    def judge(self, time: float, look: bytes, thumbnail: np.ndarray, at_risk: Callable[[], bool]) -> None:
+    def judge(self, time: float, patch: Patch, at_risk: Callable[[], bool]) -> None:
         """Take in the next detection. `at_risk` tells whether the object was just hidden, or touches another."""
-        distance = unlikeness([self._last, *(trusted.look for trusted in self._trusted)], look)
-        doubted = distance > _SAME and (self.since < inf or distance > _OTHER or at_risk())
-        if doubted or self._has_dissolved(time, look, thumbnail):
+        apart = distance([self._last, *self._trusted], patch)
+        if apart > _SAME and (self.since < inf or apart > _OTHER or at_risk()):
             self.since = min(self.since, time)
             return
-        self.since, self._last = inf, look
-        if time - self._trusted[-1].time >= _LOOK_EVERY:
-            self._trusted.append(_Trusted(time, look, thumbnail))
-
-    def _has_dissolved(self, time: float, look: bytes, thumbnail: np.ndarray) -> bool:
-        """Whether both the object and the scene have become something else, however gradually."""
-        old = [trusted for trusted in self._trusted if trusted.time <= min(time, self.since) - _OLD] or [
-            self._trusted[0]
-        ]
-        return unlikeness([trusted.look for trusted in old], look) > _NEAR and differs(old[-1].thumbnail, thumbnail)
+        self.since, self._last = inf, patch
+        if time - self._time >= 0.2:
+            self._trusted.append(patch)
+            self._time = time

@@ -4,18 +4,20 @@ import math
 
 import msgspec
 
-LONGEST_STEP = 0.5
+MAX_STEP = 0.5
 """Motion is not followed between frames that are further apart than this."""
+MAX_RATE = 1000
+"""Frames a second. It bounds how many frames are held for a time, whatever their timestamps say."""
 
-_LEAST_WEAK = 0.01
+_MIN_WEAK = 0.01
 
 
 class TrackSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """When a track starts and ends."""
 
-    confirm: float = 0.06  # an object is seen for this long before it is a track; with 0, one frame is enough
+    confirm: float = 0.06  # an object is seen for this long before it is a track; with 0, no evidence is weighed
     lost: float = 2.5  # a track ends when it has not been seen for this long
-    carry: float = 10.0  # weak detections alone carry a track for this long
+    carry: float = 10.0  # weak detections alone carry a clear track for this long
     fill: float = 0.5  # in files, gaps of up to this long get interpolated boxes
     flash: float = 0.25  # a change of picture that is undone within this time is not a cut
     cautious: bool = False  # mark detections whose id is in doubt, and give a new id if that lasts
@@ -57,14 +59,33 @@ class Zone(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         return (x, y), (x + width, y), (x + width, y + height), (x, y + height)
 
 
+class Line(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A line to count objects across. Its two points are pixels or shares, as a zone's are.
+
+    Crossing to the right hand of someone who walks from the first point to the second is the first of `directions`.
+    """
+
+    name: str = ""
+    points: tuple[tuple[float, float], tuple[float, float]]
+    directions: tuple[str, str] = ("in", "out")
+
+    def __post_init__(self) -> None:
+        if not all(math.isfinite(value) for point in self.points for value in point):
+            raise ValueError("a line's numbers must be finite")
+        if self.points[0] == self.points[1]:
+            raise ValueError("a line needs two different points")
+        if self.directions[0] == self.directions[1]:
+            raise ValueError("a line's two directions need different names")
+
+
 def weak_threshold(threshold: float, times_lower: float = 8) -> float:
     """The least score that the search must pass on. Detections from there up to `threshold` only carry a track.
 
     Its odds are `times_lower` than the threshold's.
     """
-    return min(threshold, max(threshold / (threshold + times_lower * (1 - threshold)), _LEAST_WEAK))
+    return min(threshold, max(threshold / (threshold + times_lower * (1 - threshold)), _MIN_WEAK))
 
 
 def too_far_apart(every: float | None) -> bool:
     """Whether frames sampled at this interval are separate pictures, with nothing to follow between them."""
-    return every is not None and every > LONGEST_STEP
+    return every is not None and every > MAX_STEP

@@ -1,39 +1,40 @@
-"""The life of tracks, from a first sighting to `exit`."""
+"""The life of tracks, from a first detection to `exit`."""
 
 from collections import deque
 from collections.abc import Mapping, Sequence
 from math import inf
 
-import msgspec
-import numpy as np
+from streamdet.events import Cut, Event, EventDict, LineOutline, ZoneOutline, to_dict
+from streamdet.tracks.association import assign
+from streamdet.tracks.bodies import FACE, PERSON, misfit
+from streamdet.tracks.cuts import CutFinder
+from streamdet.tracks.doubt import MAX_DOUBT, Doubt
+from streamdet.tracks.observation import Measurement, Observation
+from streamdet.tracks.reporter import Reporter
+from streamdet.tracks.settings import MAX_RATE, MAX_STEP, Line, TrackSettings, Zone
+from streamdet.tracks.smoothing import Smoother
+from streamdet.tracks.timeline import Appearance, HeldFrame, Timeline
+from streamdet.tracks.track import RECENT, Track
+from streamdet.tracks.zones import Layout
 
-from streamdet.events import Event
-from streamdet.tracks.cuts import MOST_HELD, CutFinder
-from streamdet.tracks.doubt import LONGEST_DOUBT, Doubt
-from streamdet.tracks.motion import Steady
-from streamdet.tracks.observation import Observation, Sighting
-from streamdet.tracks.outbox import Outbox
-from streamdet.tracks.settings import LONGEST_STEP, TrackSettings, Zone
-from streamdet.tracks.track import RECENT, Track, assign
-from streamdet.tracks.zones import Zones
-
-_LIMITS = (5.0, 8.0, 3.5, 8.0)  # the most that a sighting may cost a current, waiting, lost and tentative track
+_LIMITS = (5.0, 8.0, 3.5, 8.0)  # the most that a detection may cost a current, waiting, lost and tentative track
 _REJOIN = 9.0  # the most that a newcomer may cost a lost track, once the newcomer is confirmed
-_LOOK_BACK = 1.0  # seconds of a tentative track's past that are reported once it is confirmed
+_LOOK_BACK, _LOOK_BACK_FRAMES = 2.0, 64  # how much of a track's past is reported once it is confirmed
 # A newcomer beside a lost track may be that track behind a hand, so it is given time to come to look like it. In a
-# file that costs nothing, as long as its first frame is still held. Live, it goes unreported for these seconds.
-_LIVE_PATIENCE = 0.4
+# file that costs nothing, as long as its first frame is still held. Live, it goes unreported meanwhile.
+_PATIENCE, _LIVE_PATIENCE = 0.8, 0.4
 _WAITING = 0.5  # seconds that such a newcomer may itself go unseen
+_DOUBTFUL_CARRY = 0.3  # seconds that weak detections carry a track that has never been clear
 
-_Step = tuple[int, float, Observation, list[Event]]
+_Step = tuple[int, float, Observation | None, list[Event]]
 
 
 class Tracker:
-    """Turns observations of frames, in order, into `enter`, `frame`, `cut` and `exit` events.
+    """Turns observations of frames, in order, into the events of frames, tracks, cuts, zones and lines.
 
     `thresholds` gives, for each label, the score that can start a track; weaker detections only carry one. Events may
-    come out about a second of video late, so that a track is reported from its first frame and without short gaps.
-    If `live`, a frame's event comes out of the call that took it in. If `separate` (a still, or frames that are
+    come out about two seconds of video late, so that a track is reported from its first frame and without short gaps.
+    If `live`, a frame's event comes out of the call that took it in. If `separate` (stills, or frames that are
     `too_far_apart`), nothing is followed and each detection over the threshold is a track.
     """
 
@@ -43,168 +44,234 @@ class Tracker:
         thresholds: Mapping[str, float],
         *,
         zones: Sequence[Zone] = (),
+        lines: Sequence[Line] = (),
         live: bool = False,
         separate: bool = False,
     ) -> None:
-        self._settings, self._thresholds, self._zones = settings, dict(thresholds), zones
+        self._settings, self._thresholds, self._zones, self._lines = settings, dict(thresholds), zones, lines
         self._live, self._separate = live, separate
         self._cuts: CutFinder[_Step] = CutFinder(settings.flash, live=live)
-        self._outbox = Outbox(0.0 if live else settings.fill, settings.cautious)
+        self._timeline, self._reporter = Timeline(0.0 if live else settings.fill), Reporter(settings.lost, thresholds)
+        self._max_held = max(_LOOK_BACK_FRAMES, MAX_RATE * max(settings.fill, MAX_STEP))
         self._tracks: dict[str, list[Track]] = {label: [] for label in thresholds}
+        self._doubts: dict[Appearance, Doubt] = {}
         self._notes: list[Event] = []
-        self._size: tuple[int, int] | None = None
-        self._time = inf  # of the last frame
-        self._thumbnail = np.empty(0, np.uint8)
+        self._layout: Layout | None = None
+        self._size = 0, 0
+        self._time = self._observed_time = inf  # of the last frame, and of the last that was observed
         self._shot_frames = 0
 
-    def update(self, index: int, time: float, observation: Observation) -> list[Event]:
-        """Take in the next frame, and return the events that are now settled."""
+    def step(self, index: int, time: float, observation: Observation | None) -> list[Event]:
+        """Take in the next frame, and return the events that are now settled.
+
+        A frame with no observation counts neither for nor against any track, and its boxes are interpolated.
+        """
         step, self._notes = (index, time, observation, self._notes), []
         if self._separate:
-            self._step(step, cut=False)
+            self._take(step, cut=False)
             self._end_shot()
-            return self._outbox.release(inf)
-        for passed, cut in self._cuts.push(time, observation.thumbnail, step):
-            self._step(passed, cut)
-        return self._outbox.release(inf if self._live else self._unsettled())
-
-    def step(self, index: int, time: float, observation: Observation) -> list[Event]:
-        """`update`, typed."""
-        return [msgspec.convert(event, Event) for event in self.update(index, time, observation)]
+            return self._release(inf)
+        for passed, cut in self._cuts.push(time, observation and observation.thumbnail, step):
+            self._take(passed, cut)
+        return self._release(inf if self._live else self._unsettled())
 
     def flush(self) -> list[Event]:
-        """`finish`, typed."""
-        return [msgspec.convert(event, Event) for event in self.finish()]
+        """End every track and return all that is held. More frames may follow, as after a reconnect; ids go on."""
+        for passed, cut in self._cuts.finish():
+            self._take(passed, cut)
+        self._end_shot()
+        notes, self._notes, self._time = self._notes, [], inf
+        return self._release(inf) + notes
+
+    def update(self, index: int, time: float, observation: Observation | None) -> list[EventDict]:
+        """`step`, with the events as dicts."""
+        return [to_dict(event) for event in self.step(index, time, observation)]
+
+    def finish(self) -> list[EventDict]:
+        """`flush`, with the events as dicts."""
+        return [to_dict(event) for event in self.flush()]
 
     def insert(self, event: Event) -> None:
         """Have another event, such as `resize`, come out just before those of the next frame."""
-        self._notes.append(msgspec.to_builtins(event))
+        self._notes.append(event)
 
-    def finish(self) -> list[Event]:
-        """End every track and return all that is held. More frames may follow, as after a reconnect; ids go on."""
-        for passed, cut in self._cuts.finish():
-            self._step(passed, cut)
-        self._end_shot()
-        notes, self._notes, self._time = self._notes, [], inf
-        return self._outbox.release(inf) + notes
+    def outlines(self, size: tuple[int, int]) -> tuple[list[ZoneOutline], list[LineOutline]]:
+        """The zones and lines for a `start` event, given the first frame's size, or 0×0 if that is not known."""
+        layout = Layout(self._zones, self._lines, size)
+        return layout.zones, layout.lines
 
-    def _step(self, step: _Step, cut: bool) -> None:
+    def _release(self, before: float) -> list[Event]:
+        return self._reporter.events(self._timeline.release(before, self._max_held))
+
+    def _take(self, step: _Step, cut: bool) -> None:
         index, time, observation, notes = step
         if cut:
-            self._outbox.add({"type": "cut", "frame": index, "time": round(time, 6)})
+            self._timeline.add(Cut(index, round(time, 6)))
             self._end_shot()
-        sparse = time - self._time > LONGEST_STEP
+        sparse = time - self._time > MAX_STEP
         if sparse:
             self._confirm_last_frame()
-        if observation.size != self._size:
-            self._resize(observation.size)
-        for label in self._tracks:
-            self._expire(label, time)
-        self._outbox.add(*notes)
-        frame = self._outbox.open_frame(index, time)
-        self._time, self._thumbnail = time, observation.thumbnail
-        self._shot_frames += 1
-        zones = self._outbox.zones
-        for label in self._tracks:
-            sightings = observation.sightings.get(label, [])
-            if zones:
-                sightings = [sighting for sighting in sightings if zones.admits(sighting[0])]
-            if sightings:
-                self._follow(
-                    label, frame, time, sightings, at_once=sparse or self._separate or not self._settings.confirm
-                )
+        if observation:
+            if observation.size != self._size:
+                self._resize(observation.size)
+            for label in self._tracks:
+                self._expire(label, index, time)
+        self._timeline.add(*notes)
+        frame = self._timeline.open_frame(index, time, self._size, bool(observation))
+        self._time = time
+        if observation:
+            self._observed_time = time
+            self._shot_frames += 1
+            for label in self._tracks:
+                self._follow(label, frame, observation.detections.get(label, []), sparse or self._separate)
 
-    def _follow(self, label: str, frame: Event, time: float, sightings: list[Sighting], at_once: bool) -> None:
-        """Offer the sightings to each group of tracks in turn. Those that are left begin tentative tracks."""
-        threshold, tracks, carry = self._thresholds[label], self._tracks[label], self._settings.carry
-        current, waiting, lost, tentative = groups = [list[Track]() for _ in _LIMITS]
-        for track in tracks:
+    def _follow(self, label: str, frame: HeldFrame, detections: list[Measurement], alone: bool) -> None:
+        """Update a label's tracks. If the frame is `alone`, it has no neighbours to bear it out."""
+        tracks, time = self._tracks[label], frame.time
+        if self._layout:
+            detections = [each for each in detections if not self._layout.ignores(each[0], frame.size)]
+        seen, left = self._associate(label, time, detections)
+        if len(seen) < len(tracks):
+            for track in tracks:
+                if track.motion.time < time and not track.confirmed:
+                    track.evidence.add_miss()
+        born = [Track(label, self._thresholds[label], time, detection) for detection in left]
+        tracks += born
+        newcomers = []
+        for track in seen + born:
+            track.pending.append((frame, track.smoother.smooth(time, track.detection[0], track.motion)))
+            if track.appearance and self._is_carried(track, time):
+                self._report(track)
+            elif not track.appearance and self._is_confirmed(track, time, alone):
+                track.confirmed = True
+                newcomers.append(track)
+        if newcomers:
+            self._introduce(label, time, newcomers, alone)
+
+    def _associate(
+        self, label: str, time: float, detections: list[Measurement]
+    ) -> tuple[list[Track], list[Measurement]]:
+        """Offer the detections to each group of tracks in turn. Returns the tracks seen, and the detections left."""
+        current, waiting, lost, tentative = groups = [], [], [], []  # type: tuple[list[Track], ...]
+        for track in self._tracks[label]:
             if track.appearance:
                 (lost if track.missed > RECENT else current).append(track)
             else:
-                (waiting if track.strong_count > 1 else tentative).append(track)
+                (waiting if track.confirmed else tentative).append(track)
         seen = []
         for group, limit in zip(groups, _LIMITS, strict=True):
-            pairs = assign(time, group, sightings, threshold, limit, inf if group is tentative else carry)
-            for i, j in pairs:
-                group[i].see(time, sightings[j], sightings[j][0][4] >= threshold)
-                seen.append(group[i])
-            if pairs:
+            if group and detections:
+                carry = inf if group is tentative else self._settings.carry
+                pairs = assign(time, group, detections, self._thresholds[label], limit, carry)
+                for i, j in pairs:
+                    group[i].update(time, detections[j])
+                    seen.append(group[i])
                 taken = {j for _, j in pairs}
-                sightings = [sighting for j, sighting in enumerate(sightings) if j not in taken]
-        born = [Track(label, time, sighting, sighting[0][4] >= threshold) for sighting in sightings]
-        tracks += born
-        ripe = []
-        for track in seen + born:
-            track.pending.append((frame, track.steady.smooth(time, track.sighting[0], track.motion)))
-            if track.appearance:
-                self._report(track)
-            elif self._is_ripe(track, time, at_once):
-                ripe.append(track)
-            else:
-                while track.pending[0][0]["time"] < frame["time"] - _LOOK_BACK or len(track.pending) > MOST_HELD:
-                    track.pending.popleft()
-        if ripe:
-            self._confirm(label, time, ripe, at_once)
+                detections = [detection for j, detection in enumerate(detections) if j not in taken]
+        return seen, detections
 
-    def _is_ripe(self, track: Track, time: float, at_once: bool) -> bool:
+    def _is_carried(self, track: Track, time: float) -> bool:
+        """Whether a reported track's latest detection is reported too. If not, it waits for better evidence."""
+        return track.evidence.clear or not self._settings.confirm or time - track.supported_time <= _DOUBTFUL_CARRY
+
+    def _is_confirmed(self, track: Track, time: float, alone: bool) -> bool:
         if not track.strong_count or track.strong_time != time:
             return False
-        return at_once or (track.strong_count > 1 and time - track.born >= self._settings.confirm)
+        if track.confirmed or not self._settings.confirm:
+            return True
+        if alone:
+            return track.evidence.total >= 0
+        return track.strong_count > 1 and time - track.born >= self._settings.confirm and track.evidence.sure
 
-    def _confirm(self, label: str, time: float, ripe: list[Track], at_once: bool) -> None:
-        """Report tentative tracks, under the ids of lost ones that they resemble, or else under new ones."""
+    def _introduce(self, label: str, time: float, newcomers: list[Track], alone: bool) -> None:
+        """Report confirmed tracks, under the ids of lost ones that they resemble, or else under new ones."""
         tracks = self._tracks[label]
         lost = [track for track in tracks if track.appearance and track.motion.time < time]
-        for i, j in assign(time, lost, [track.sighting for track in ripe], 0.0, _REJOIN, inf):
-            ripe[j].appearance = lost[i].appearance
-            lost[i].looks.extend(ripe[j].looks)
-            ripe[j].looks = lost[i].looks
-            ripe[j].missed = lost[i].missed
-            tracks.remove(lost[i])
+        for i, j in assign(time, lost, [track.detection for track in newcomers], 0.0, _REJOIN, inf):
+            old, new = lost[i], newcomers[j]
+            old.gallery.extend(new.gallery)
+            new.appearance, new.gallery, new.missed = old.appearance, old.gallery, old.missed
+            new.evidence.clear |= old.evidence.clear
+            tracks.remove(old)
         # A track that only weak detections carry may have slid onto what hid its object, and will soon be lost.
         unsure = [track for track in tracks if track.appearance and track.strong_time < time]
-        for track in ripe:
-            first = track.pending[0][0]
-            waited, frames = time - first["time"], track.pending[-1][0]["frame"] - first["frame"]
-            patient = waited < _LIVE_PATIENCE if self._live else waited < 0.8 * _LOOK_BACK and frames < 0.8 * MOST_HELD
-            if at_once or track.appearance or not patient or not any(map(track.touches, unsure)):
+        for track in newcomers:
+            first, last = track.pending[0][0], track.pending[-1][0]
+            if self._live:
+                patient = self._settings.confirm and time - first.time < _LIVE_PATIENCE
+            else:
+                patient = time - first.time < _PATIENCE and last.index - first.index < 0.8 * _LOOK_BACK_FRAMES
+            if alone or track.appearance or not patient or not any(map(track.touches, unsure)):
                 self._report(track)
+                if label == FACE:
+                    self._vouch_for_body(track)
+
+    def _vouch_for_body(self, face: Track) -> None:
+        """Report a tentative person around a face at once, so that the face's `enter` can name it."""
+        recent = [track for track in self._tracks.get(PERSON, ()) if self._time - track.motion.time <= RECENT]
+        fits = [(misfit(face.detection[0], track.detection[0]), number) for number, track in enumerate(recent)]
+        if fits and min(fits)[0] < inf and (body := recent[min(fits)[1]]).strong_count and not body.appearance:
+            body.confirmed, body.supported_time = True, self._time
+            self._report(body)
 
     def _report(self, track: Track) -> None:
-        if not self._settings.cautious:
-            self._outbox.report(track)
-            return
-        time, look, appearance, follows = self._time, track.sighting[1], track.appearance, None
-        if appearance and appearance.doubt:
-            others = (other for other in self._tracks[track.label] if other.strong_count > 2)
-            appearance.doubt.judge(
-                time, look, self._thumbnail, lambda: track.missed > 0 or any(map(track.touches, others))
-            )
-            if time - appearance.doubt.since < LONGEST_DOUBT or track.strong_time < time:
-                self._outbox.report(track, doubted=appearance.doubt.since <= time)
-                return
-            self._outbox.close(track)
-            track.appearance, follows = None, appearance.id
-            track.pending = deque([track.pending[-1]])
-        self._outbox.report(track, follows=follows)
-        if track.appearance:
-            track.appearance.doubt = Doubt(time, look, self._thumbnail)
+        """Write a track's pending rows into those of their frames that are still held."""
+        doubted = self._judge(track) if self._settings.cautious else False
+        while track.pending:
+            frame, row = track.pending.popleft()
+            appearance = track.appearance
+            if frame.released or (appearance and frame.index <= appearance.last.index):
+                continue
+            if appearance is None:
+                appearance = track.appearance = Appearance(track.label, frame, row)
+            self._timeline.write(appearance, frame, row, doubted)
+
+    def _judge(self, track: Track) -> bool:
+        """Whether a track's id is in doubt. One that has been so for too long is replaced."""
+        appearance, time, patch = track.appearance, self._time, track.detection[1]
+        if appearance is None:
+            return False
+        if appearance not in self._doubts:
+            self._doubts[appearance] = Doubt(time, track.gallery[0])
+        doubt = self._doubts[appearance]
+        others = (other for other in self._tracks[track.label] if other.strong_count > 2)
+        doubt.judge(time, patch, lambda: track.missed > 0 or any(map(track.touches, others)))
+        if time - doubt.since < MAX_DOUBT or track.strong_time < time:
+            return doubt.since <= time
+        self._close(track)
+        track.pending, track.gallery = deque([track.pending[-1]]), deque([patch], track.gallery.maxlen)
+        track.appearance = Appearance(track.label, *track.pending[0], follows=appearance)
+        self._timeline.write(track.appearance, *track.pending.pop(), False)
+        return False
 
     def _confirm_last_frame(self) -> None:
         """No neighbouring frame can confirm the last one's detections, so take them as those of a still."""
         for tracks in self._tracks.values():
             for track in tracks:
-                if not track.appearance and track.strong_count and track.strong_time == self._time:
+                if not track.appearance and self._is_confirmed(track, self._observed_time, alone=True):
+                    track.confirmed = True
                     self._report(track)
 
-    def _expire(self, label: str, time: float) -> None:
-        kept = []
+    def _expire(self, label: str, index: int, time: float) -> None:
+        """End the tracks that have been unseen for too long, and forget pending rows that are too old to report."""
+        kept, lost, oldest = [], self._settings.lost, index - _LOOK_BACK_FRAMES
         for track in self._tracks[label]:
-            track.missed = self._time - track.motion.time
+            track.missed = max(self._observed_time - track.motion.time, 0.0)
             unseen = time - track.motion.time if track.missed else 0.0  # a long step between frames loses nothing
-            if unseen <= (self._settings.lost if track.appearance else _WAITING if track.strong_count > 1 else RECENT):
+            if track.appearance:
+                patience = lost
+                if track.pending and time - track.appearance.last.time > lost:  # still seen, but no longer believed
+                    self._close(track)
+                    track.confirmed = False
+            elif track.confirmed:
+                patience = _WAITING
+            else:  # a false alarm that flickers must not shed the evidence against it
+                patience = min(max(track.motion.time - track.born, RECENT), max(lost, RECENT))
+            if unseen <= patience:
                 kept.append(track)
+                pending = track.pending
+                while pending and (pending[0][0].time < time - _LOOK_BACK or pending[0][0].index < oldest):
+                    pending.popleft()
             else:
                 self._end(track)
         self._tracks[label] = kept
@@ -219,30 +286,34 @@ class Tracker:
             tracks.clear()
 
     def _end(self, track: Track) -> None:
-        if track.pending and self._is_ripe(track, track.strong_time, False):  # it was waiting to be rejoined
+        if track.confirmed and not track.appearance:  # it was waiting to be rejoined
             self._report(track)
-        self._outbox.close(track)
+        self._close(track)
+
+    def _close(self, track: Track) -> None:
+        if track.appearance:
+            self._timeline.add(track.appearance)
+            self._doubts.pop(track.appearance, None)
+            track.appearance = None
 
     def _resize(self, size: tuple[int, int]) -> None:
-        if self._zones:
-            self._outbox.zones = self._outbox.zones or Zones(self._zones, size)
-            self._outbox.zones.size = size
-        if self._size:
-            across, down = size[0] / self._size[0], size[1] / self._size[1]
-            for tracks in self._tracks.values():
-                for track in tracks:
-                    track.motion.rescale(across, down)
-                    track.steady = Steady()
-            self._outbox.break_gaps()
+        if (self._zones or self._lines) and not self._layout:
+            self._layout = Layout(self._zones, self._lines, size)
+            self._reporter.watch(self._layout)
+        for tracks in self._tracks.values():
+            for track in tracks:
+                track.motion.rescale(size[0] / self._size[0], size[1] / self._size[1])
+                track.smoother = Smoother()
         self._size = size
 
     def _unsettled(self) -> float:
         """The time of the first frame that may still gain a detection."""
-        first, fill = inf, self._settings.fill
+        time, fill = self._observed_time, self._settings.fill
+        first = time
         for tracks in self._tracks.values():
             for track in tracks:
-                if track.pending:
-                    first = min(first, track.pending[0][0]["time"])
-                elif track.appearance and 0 < self._time - track.motion.time < fill:
-                    first = min(first, track.appearance.last["time"])
+                if pending := track.pending:
+                    first = min(first, pending[0][0].time)
+                if track.appearance and time - track.appearance.last.time < fill:
+                    first = min(first, track.appearance.last.time)
         return first

@@ -76,6 +76,40 @@ def test_short_gaps_are_filled_in_files_only():
     assert ids(track(frames, live=True))[19:26] == [[1], [], [], [], [], [], [1]]
 
 
+@pytest.mark.parametrize("fps", [120, 240])
+def test_gaps_are_filled_for_as_long_as_asked_at_any_frame_rate(fps):
+    frames = [HERE] * fps + [NOBODY] * round(0.9 * fps) + [HERE] * fps
+    assert ids(track(frames, fps=fps, settings={"fill": 1})) == [[1]] * len(frames)
+
+
+@pytest.mark.parametrize("fill", [0, 0.5])
+def test_frames_that_were_not_observed_are_interpolated(fill):
+    frames = [None if n % 4 else seen((100 + 4 * n, 100, 0.9 * (n <= 40), 1)) for n in range(49)]
+    events = of_type(track(frames, settings={"fill": fill}), "frame")
+    assert ids(events) == [[1]] * 41 + [[]] * 8
+    for n, event in enumerate(events[:41]):
+        (one,) = event["detections"]
+        assert (event["frame"], one.get("filled", False)) == (n, n % 4 > 0)
+        assert one["box"][0] == pytest.approx(100 + 4 * n, abs=1.5)
+
+
+def test_five_landmarks_are_smoothed_with_their_box():
+    points = np.array([115, 118, 135, 118, 125, 128, 117, 138, 133, 138.0])
+    noisy = points + np.random.default_rng(0).normal(0, 0.7, (100, 10))
+    events = track([observe(texture(0), {"face": [[100, 100, 50, 50, 0.9, *each]]}) for each in noisy])
+    found = [event["detections"][0] for event in of_type(events, "frame")]
+    smoothed = np.array([one["landmarks"] for one in found]).reshape(-1, 10)
+    assert np.diff(smoothed, axis=0).std() < np.diff(noisy, axis=0).std() / 3
+    assert smoothed.mean(0) == pytest.approx(points, abs=0.3)
+    assert all(one["eyes"] == one["landmarks"][:2] for one in found)
+
+
+@pytest.mark.parametrize("rows", [[[1, 2, np.nan, 4, 0.9]], [[1, 2, -3, 4, 0.9]], [[1, 2, 3, 4]], [1, 2, 3, 4, 0.9]])
+def test_rows_that_are_not_detections_are_refused(rows):
+    with pytest.raises(StreamdetError, match="x, y, width, height"):
+        observe(texture(0), {"face": rows})
+
+
 def left_edges(lefts):
     frames = of_type(track([seen((x, 100, 0.9, 1)) for x in lefts]), "frame")
     return np.array([event["detections"][0]["box"][0] for event in frames])
@@ -112,7 +146,7 @@ def test_a_lone_frame_and_frames_that_stay_up_for_seconds_need_no_confirming():
 def test_labels_are_tracked_apart_under_distinct_ids_with_eyes_only_where_there_are_any():
     rows = {
         "face": np.array([[100, 100, 50, 50, 0.9, 110, 120, 130, 140.0]]),
-        "person": np.array([HERE.sightings["face"][0][0]]),
+        "person": np.array([HERE.detections["face"][0][0]]),
     }
     face, person = of_type(track([observe(texture(0), rows)] * 4), "frame")[3]["detections"]
     assert (face["track"], face["eyes"], face["tilt"]) == (1, [[110, 120], [130, 140]], 45)
@@ -121,8 +155,8 @@ def test_labels_are_tracked_apart_under_distinct_ids_with_eyes_only_where_there_
 
 def test_an_id_survives_a_change_of_size_and_the_resize_event_keeps_its_place():
     tracker, events = Tracker(TrackSettings(), {"face": 0.5}), []
-    row, look = HERE.sightings["face"][0]
-    doubled = HERE._replace(size=(1280, 720), sightings={"face": [([200, 200, 100, 100, *row[4:]], look)]})
+    row, look = HERE.detections["face"][0]
+    doubled = HERE._replace(size=(1280, 720), detections={"face": [([200, 200, 100, 100, *row[4:]], look)]})
     for index, each in enumerate([HERE] * 5 + [NOBODY] * 2 + [doubled] * 5):
         if index == 7:
             tracker.insert({"type": "resize"})
@@ -177,9 +211,12 @@ _OBJECT = st.tuples(st.sampled_from([100, 120, 160, 400]), st.just(100), st.samp
 _RUN = st.tuples(st.lists(_OBJECT, max_size=3), st.sampled_from([0, 0, 0, 1]), st.sampled_from([1, 1, 3, 8, 40]))
 
 
-@given(st.lists(_RUN, max_size=12), st.sampled_from([1, 25, 240]), st.booleans(), st.booleans())
-def test_events_are_always_in_order(runs, fps, live, cautious):
+@given(
+    st.lists(_RUN, max_size=12), st.sampled_from([1, 25, 240]), st.booleans(), st.booleans(), st.sampled_from([1, 3])
+)
+def test_events_are_always_in_order(runs, fps, live, cautious, stride):
     frames = [each for objects, shot, count in runs for each in [seen(*objects, ground=texture(shot))] * count]
+    frames = [None if number % stride else each for number, each in enumerate(frames)]
     events = track(frames, fps=fps, live=live, settings={"cautious": True, "confirm": 0} if cautious else {})
     assert [event["frame"] for event in of_type(events, "frame")] == list(range(len(frames)))
     last_seen, entering, used = {}, {}, set()

@@ -43,7 +43,7 @@ def bytetrack(trial: Trial, **options: Any) -> Tracks:
 
     tracker, result = ByteTrackTracker(frame_rate=trial.fps, **options), []
     for _, observation in trial.frames:
-        rows = np.array([row[:5] for row, _ in observation.sightings[LABEL]]).reshape(-1, 5)
+        rows = np.array([row[:5] for row, _ in observation.detections[LABEL]]).reshape(-1, 5)
         found = tracker.update(Detections(np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]]), confidence=rows[:, 4]))
         ids, corners = np.asarray(found.tracker_id), found.xyxy
         result.append(np.column_stack([ids, corners[:, :2], corners[:, 2:] - corners[:, :2]])[ids >= 0])
