@@ -6,12 +6,22 @@ from typing import TYPE_CHECKING, Any
 from streamdet.errors import StreamdetError
 
 if TYPE_CHECKING:
+    from streamdet.api import detect
     from streamdet.detector import Detection, Detector
-    from streamdet.pipeline.outputs import detect
+    from streamdet.redaction.library import redact
+    from streamdet.stream import Stream
+    from streamdet.video.overlay import draw
 
-__all__ = ["Detection", "Detector", "StreamdetError", "detect"]
+__all__ = ["Detection", "Detector", "Stream", "StreamdetError", "detect", "draw", "redact"]
 
-_HOMES = {"Detection": "detector", "Detector": "detector", "detect": "pipeline.outputs"}
+_HOMES = {
+    "Detection": "detector",
+    "Detector": "detector",
+    "Stream": "stream",
+    "detect": "api",
+    "draw": "video.overlay",
+    "redact": "redaction.library",
+}
 
 
 def __getattr__(name: str) -> Any:

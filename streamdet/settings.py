@@ -6,23 +6,27 @@ import os
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import yaml
 
 from streamdet.errors import StreamdetError
 from streamdet.source import TIMEOUT, hide_passwords, parse_time
-from streamdet.tracks.settings import TrackSettings, Zone
+from streamdet.tracks.settings import Line, TrackSettings, Zone
 
-MOST_WORKERS = 64
-MOST_CONFIG_BYTES = 1 << 20
+MAX_WORKERS = 64
+MAX_CONFIG_BYTES = 1 << 20
+
+SEARCH = ("model", "min_size", "threshold", "full_scan", "thorough", "turned", "tracks", "zones", "lines")
+"""The settings of the search and of tracking."""
 
 _Pixels = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
-_Chance = Annotated[float, msgspec.Meta(ge=0, le=1)]
+_Rate = Annotated[float, msgspec.Meta(gt=0, le=1000)]
+_Score = Annotated[float, msgspec.Meta(ge=0, le=1)]
 _TIMES = ("start", "end", "every")
-_PATHS = ("events", "output", "snapshots")
-_TEXTS = ("source", "model", "name", *_PATHS)
+_PATHS = ("events", "output", "snapshots", "ca_file")
+_TEXTS = ("source", "model", "name", "directions", "camera_size", "camera_format", *_PATHS)
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -34,18 +38,26 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     every: float | None = None
     timeout: Annotated[float, msgspec.Meta(gt=0, le=3600)] = TIMEOUT  # a live source that is silent so long is lost
     reconnect: Annotated[float, msgspec.Meta(ge=0)] = math.inf  # and is then tried again for so long
+    rotate: Literal[0, 90, 180, 270] = 0  # degrees clockwise
+    fps: _Rate | None = None  # of arrays, or of numbered images
+    ca_file: str | None = None
+    camera_size: str | None = None
+    camera_rate: _Rate | None = None
+    camera_format: str | None = None
 
     model: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = ("face",)
     min_size: _Pixels | dict[str, _Pixels] | None = None  # for every model, or by label
-    threshold: _Chance | dict[str, _Chance] | None = None
+    threshold: _Score | dict[str, _Score] | None = None
     full_scan: bool = False
     thorough: bool = False  # see Search
-    workers: Annotated[int, msgspec.Meta(ge=0, le=MOST_WORKERS)] | None = None  # with 0, this process searches
+    turned: bool = False  # see TurnedSearch
+    workers: Annotated[int, msgspec.Meta(ge=0, le=MAX_WORKERS)] | None = None  # with 0, the caller's thread searches
     tracks: TrackSettings = msgspec.field(default_factory=TrackSettings)
     zones: tuple[Zone, ...] = ()
+    lines: tuple[Line, ...] = ()
 
     events: str | None = None
-    appearances: bool = False  # only enter, exit and cut events
+    appearances: bool = False  # only the events in BRIEF
     snapshots: str | None = None
     output: str | None = None
     quality: Annotated[int, msgspec.Meta(ge=1, le=100)] | None = None
@@ -153,9 +165,9 @@ class _Loader(yaml.SafeLoader):
 def _read(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
-            text = file.read(MOST_CONFIG_BYTES + 1)
-        if len(text) > MOST_CONFIG_BYTES:
-            raise StreamdetError(f"it is larger than {MOST_CONFIG_BYTES >> 20} MB")
+            text = file.read(MAX_CONFIG_BYTES + 1)
+        if len(text) > MAX_CONFIG_BYTES:
+            raise StreamdetError(f"it is larger than {MAX_CONFIG_BYTES >> 20} MB")
         fields = yaml.load(text, _Loader)
     except OSError as error:
         raise StreamdetError(error.strerror or str(error)) from None

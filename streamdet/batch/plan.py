@@ -14,9 +14,9 @@ from streamdet.batch.index import Outcome
 from streamdet.catalogue import find_model
 from streamdet.destination import AnyPath
 from streamdet.errors import StreamdetError
-from streamdet.pipeline.targets import targets_of
-from streamdet.settings import Settings
+from streamdet.settings import SEARCH, Settings
 from streamdet.source import public_name
+from streamdet.temporal.targets import targets_of
 
 VIDEO_SUFFIXES = frozenset(
     f".{suffix}"
@@ -29,7 +29,7 @@ VIDEO_SUFFIXES = frozenset(
 )
 """What counts as a video in a folder. A file that is named outright is tried whatever its name."""
 
-_APPLY = ("start", "end", "every", "min_size", "threshold", "full_scan", "thorough", "tracks", "zones", "appearances")
+_APPLY = (*SEARCH, "start", "end", "every", "rotate", "appearances")
 _LONGEST_STEM = 160  # bytes
 
 
@@ -56,8 +56,8 @@ def plan(paths: Iterable[AnyPath], out: Path, settings: Settings) -> tuple[list[
         str(file.absolute()) if Path(target.model).expanduser().name == file.name else target.model
         for target, file in zip(targets, files, strict=True)
     ]
-    chosen = {name: getattr(settings, name) for name in _APPLY}
-    own = Settings(model=tuple(models), workers=0, **chosen)
+    chosen = {name: getattr(settings, name) for name in _APPLY if name != "model"}
+    own = Settings(model=tuple(models), **chosen)
     meant = chosen | {"min_size": [float(t.min_size) for t in targets], "threshold": [t.threshold for t in targets]}
     common = _digest(version("streamdet").encode(), msgspec.json.encode(meant), *(file.read_bytes() for file in files))
     tasks: dict[Path, Task] = {}

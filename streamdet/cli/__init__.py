@@ -1,7 +1,6 @@
 """The `streamdet` command. Each subcommand is a module here that parses and prints; the library does the work."""
 
 import importlib
-import os
 
 import click
 
@@ -22,5 +21,3 @@ class _Commands(Group):
 @click.version_option(package_name="streamdet")
 def main() -> None:
     """Find and track faces in video, on an ordinary CPU."""
-    for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):  # the decoder and the workers fill the cores
-        os.environ.setdefault(library, "1")

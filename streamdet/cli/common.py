@@ -18,7 +18,9 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
+from streamdet import events
 from streamdet.errors import StreamdetError
+from streamdet.runtime.process import prepare_process
 
 if TYPE_CHECKING:
     from streamdet.settings import Settings
@@ -77,11 +79,24 @@ target_options = options(
 )
 model_options = options(
     target_options,
-    click.option("--workers", type=int, metavar="N", help="Processes that search; with 0, the main one does."),
+    click.option("--workers", type=int, metavar="N", help="How many search at once. The default is one a core."),
 )
 span_options = options(
     click.option("--start", metavar="T", help="Begin here, in seconds or as a timecode such as 1:30."),
     click.option("--end", metavar="T", help="Stop here."),
+    click.option("--rotate", type=int, metavar="90|180|270", help="Turn the picture clockwise first."),
+)
+stream_options = options(
+    click.option(
+        "--timeout", metavar="SECONDS", help="A live source that is silent so long is lost. The default is 10."
+    ),
+    click.option(
+        "--reconnect", metavar="SECONDS", help="How long to try a lost source again. The default is for ever."
+    ),
+    click.option("--ca-file", metavar="PEM", help="Trust this certificate, such as a camera's own, for TLS."),
+    click.option("--camera-size", metavar="WxH", help="Of a local camera. The default is its best mode."),
+    click.option("--camera-rate", metavar="FPS", help="Of a local camera."),
+    click.option("--camera-format", metavar="NAME", help="Of a local camera, such as mjpeg or yuyv422."),
 )
 scan_options = options(
     switch("full-scan", "Search all of every frame, rather than follow objects between searches."),
@@ -126,6 +141,11 @@ def _fail(message: str, status: int = 1) -> NoReturn:
 
 class Group(click.Group):
     """Commands whose log goes to standard error, and whose every foreseen failure is one line there."""
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        """Run as the whole of this process."""
+        prepare_process()
+        return self.main(*arguments, windows_expand_args=False, **keywords)  # a source may be a pattern
 
     def invoke(self, context: click.Context) -> Any:
         log = logging.getLogger("streamdet")
@@ -176,9 +196,9 @@ class Stop(threading.Event):
 
 @contextmanager
 def stop_on_signal() -> Iterator[Stop]:
-    """An event that Ctrl-C or SIGTERM sets, so that the work can end in good order. A second one interrupts it.
+    """An event that Ctrl-C, SIGTERM or SIGHUP sets, so that the work can end in good order. A second one interrupts.
 
-    After either, leaving the block exits with the status that a shell expects.
+    After any, leaving the block exits with the status that a shell expects.
     """
     stop, caught = Stop(), []
 
@@ -190,7 +210,10 @@ def stop_on_signal() -> Iterator[Stop]:
         if again or (stop.interrupts and len(caught) == 1):
             raise KeyboardInterrupt
 
-    previous = {number: signal.signal(number, catch) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, catch) for number in numbers}
     try:
         yield stop
     except KeyboardInterrupt:
@@ -211,7 +234,7 @@ class Progress:
     ) -> None:
         """`seconds` is how much video there is to do, where that is known, from `start`."""
         self.frames = self.tracks = self.cuts = 0
-        self.end: dict[str, Any] = {}
+        self._faults: dict[str, int] = {}
         self._quiet, self._began, self._start, self._bar = quiet, time.monotonic(), start or 0.0, None
         if bar and not quiet and sys.stderr.isatty():
             from tqdm import tqdm
@@ -219,27 +242,26 @@ class Progress:
             layout = "{percentage:3.0f}% {bar} {remaining} left{postfix}" if seconds else "{elapsed}{postfix}"
             self._bar = tqdm(total=seconds or None, bar_format=layout, leave=False, dynamic_ncols=True)
 
-    def see(self, event: dict[str, Any]) -> None:
+    def see(self, event: events.Event) -> None:
         """Take note of the next event."""
-        kind = event["type"]
-        if kind == "frame":
+        if isinstance(event, events.FrameEvent):
             self.frames += 1
             if self._bar is not None:
                 self._bar.set_postfix_str(f"{self.frames} frames, {self.tracks} tracks", refresh=False)
-                done = max(event["time"] - self._start, self._bar.n)
+                done = max(event.time - self._start, self._bar.n)
                 self._bar.update(min(done, self._bar.total or done) - self._bar.n)
-        elif kind == "end":
-            self.end = event
+        elif isinstance(event, events.End):
+            self._faults = {"dropped": event.dropped, "damaged": event.damaged}
         else:
-            self.tracks += kind == "enter"
-            self.cuts += kind == "cut"
+            self.tracks += isinstance(event, events.Enter)
+            self.cuts += isinstance(event, events.Cut)
 
     def summarise(self) -> None:
         """Print the closing line, unless quiet."""
         seconds = max(time.monotonic() - self._began, 1e-6)
         counts = {"frame": self.frames, "track": self.tracks, "cut": self.cuts}
         parts = [f"{count} {name}{'s' * (count != 1)}" for name, count in counts.items()]
-        parts += [f"{self.end[name]} {name}" for name in ("dropped", "damaged") if self.end.get(name)]
+        parts += [f"{count} {name}" for name, count in self._faults.items() if count]
         if not self._quiet:
             say(f"{', '.join(parts)} in {seconds:.1f} s ({self.frames / seconds:.0f} frames a second)")
 

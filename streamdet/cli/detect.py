@@ -2,19 +2,19 @@
 
 import sys
 from contextlib import closing
-from itertools import chain
 from typing import Any
 
 import click
 
 from streamdet.cli import common
+from streamdet.events import Start
 
 
 @click.command("detect")
 @click.argument("source", required=False)
 @click.option("-o", "--output", metavar="VIDEO", help="Write the annotated video: MP4, MKV, MOV, WebM, or an image.")
 @click.option("--events", metavar="FILE", help="Write the events here rather than to standard output.")
-@common.switch("appearances", "Give only enter, exit and cut events: one message for each appearance.")
+@common.switch("appearances", "Leave out the events for each frame: one message for each appearance.")
 @click.option("--snapshots", metavar="FOLDER", help="Save a picture of each object as it enters.")
 @common.model_options
 @common.scan_options
@@ -24,8 +24,8 @@ from streamdet.cli import common
 @common.switch("work-map", "Shade the video by how much work the search of each block took.")
 @common.switch("preview", "Serve the annotated picture to a browser on this machine.")
 @click.option("--preview-port", type=int, metavar="PORT", help="The default is any free one.")
-@click.option("--timeout", metavar="SECONDS", help="The silence after which a live source is lost. The default is 10.")
-@click.option("--reconnect", metavar="SECONDS", help="How long to try a lost source again. The default is for ever.")
+@common.stream_options
+@click.option("--fps", metavar="FPS", help="The rate of numbered images. The default is 25.")
 @common.config_option
 @common.overwrite_option
 @common.quiet_option
@@ -35,23 +35,22 @@ def command(**flags: Any) -> None:
     SOURCE is a video, an image, a folder or pattern of images, a URL, a camera's number or name, or - for standard
     input. It can be set in the config file instead, which keeps a password off the command line.
     """
-    from streamdet.pipeline.outputs import is_wanted, session
+    from streamdet.pipeline.session import session
+    from streamdet.sinks import EventFile
 
     settings = common.settings_from(flags)
-    with (
-        common.stop_on_signal() as stop,
-        closing(session(settings, config=flags["config"], stop=stop, early=True)) as events,
-    ):
-        start = next(events)
-        from streamdet.events import encode
-
-        last = min(filter(None, (start["duration"], settings.end)), default=0)
-        seconds = max(last - (settings.start or 0), 0)
-        bar = bool(settings.events) or not sys.stdout.isatty()  # or it would garble the events
-        with common.Progress(quiet=settings.quiet, seconds=seconds, start=settings.start, bar=bar) as progress:
-            for event in chain([start], events):
-                if not settings.events and is_wanted(event, settings):
-                    sys.stdout.buffer.write(encode(event))
-                    sys.stdout.buffer.flush()
-                progress.see(event)
+    with common.stop_on_signal() as stop:
+        stdout = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
+        printed = EventFile(stdout, brief=settings.appearances, stop=stop, name="standard output")
+        sinks = [] if settings.events else [printed]
+        with closing(session(settings, sinks=sinks, config=flags["config"], stop=stop)) as events:
+            with stop.at_once():
+                start = next(events)
+            assert isinstance(start, Start)
+            last = min(filter(None, (start.duration, settings.end)), default=0)
+            seconds = max(last - (settings.start or 0), 0)
+            bar = bool(settings.events) or not sys.stdout.isatty()  # or it would garble the events
+            with common.Progress(quiet=settings.quiet, seconds=seconds, start=settings.start, bar=bar) as progress:
+                for event in events:
+                    progress.see(event)
         progress.summarise()

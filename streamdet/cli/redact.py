@@ -50,7 +50,7 @@ def command(**flags: Any) -> None:
     Every frame is searched in full, every way up and down to 20 pixels. A track that scores well once is covered from
     end to end, and through its gaps. No detector finds every face: watch the result before you publish it.
     """
-    from streamdet.events import Start, to_dict
+    from streamdet.events import Start
     from streamdet.redaction.job import Job
     from streamdet.redaction.request import Request
 
@@ -68,7 +68,7 @@ def command(**flags: Any) -> None:
                 progress = bar.enter_context(
                     common.Progress(quiet=settings.quiet, seconds=seconds, start=settings.start)
                 )
-            progress.see(to_dict(event))
+            progress.see(event)
         bar.close()
         if not (settings.output or request.matte):
             progress.summarise()

@@ -4,8 +4,10 @@ from contextlib import closing
 from typing import Any
 
 import click
+import msgspec
 
 from streamdet.cli import common
+from streamdet.events import Event
 
 
 @click.command("render")
@@ -29,7 +31,7 @@ def command(events: str, output: str, quiet: bool, **options: Any) -> None:
         begin, last = start.get("start") or 0, min(filter(None, (start.get("duration"), start.get("end"))), default=0)
         with common.Progress(quiet=quiet, seconds=max(last - begin, 0), start=begin) as progress:
             for event in drawn:
-                progress.see(event)
+                progress.see(msgspec.convert(event, Event))
                 if stop.is_set():
                     break
         if not quiet:

@@ -112,6 +112,7 @@ class Start(_Event, kw_only=True, omit_defaults=False):
     address: str | UnsetType = UNSET  # where the source is, if `source` is a name that the user gave it
     sha256: str | UnsetType = UNSET
     covering: Covering | UnsetType = UNSET
+    batch: str | UnsetType = UNSET  # what tells `batch` that the result is current
 
 
 class FrameEvent(_Event, tag="frame"):
@@ -220,6 +221,9 @@ class End(_Event, kw_only=True, omit_defaults=False):
     damaged: Count = 0
     complete: bool
     stopped: bool = False
+    tracks: Count | UnsetType = UNSET  # this and the next two, from `batch`
+    cuts: Count | UnsetType = UNSET
+    problem: str | UnsetType = UNSET
 
 
 class Cover(_Event, forbid_unknown_fields=True):

@@ -1,19 +1,6 @@
-"""A source's way to events: jobs of frames, the workers that search them, and the loop that puts them in order.
+"""A source's way to events and outputs. `loop.py` has the loop, and `session.py` a whole run made from settings."""
 
-`run` is imported on first use, so that a worker can be started before this process has loaded anything heavy.
-"""
+from streamdet.pipeline.loop import events_of, run
+from streamdet.pipeline.session import CutShortError, open_configured
 
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from streamdet.pipeline.loop import run
-
-__all__ = ["run"]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "run":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from streamdet.pipeline.loop import run
-
-    return run
+__all__ = ["CutShortError", "events_of", "open_configured", "run"]

@@ -16,18 +16,18 @@ from typing import BinaryIO
 
 import msgspec
 
-from streamdet.destination import AnyPath, check_outputs, writing
+from streamdet.destination import AnyPath, check_outputs
 from streamdet.errors import StreamdetError
-from streamdet.events import End, Event, FrameEvent, Start, encode
+from streamdet.events import End, Event, FrameEvent, Start
 from streamdet.events.structs import Covering
-from streamdet.pipeline.loop import run
-from streamdet.pipeline.outputs import CutShortError, open_configured
+from streamdet.pipeline import CutShortError, events_of, open_configured
 from streamdet.redaction.choices import check_in_span, selection_for
 from streamdet.redaction.output import Delayed, Output, Summary
 from streamdet.redaction.request import Request
 from streamdet.redaction.saved import Saved, digest
 from streamdet.redaction.search import check_same_search, thorough
 from streamdet.settings import Settings
+from streamdet.sinks import EventFile
 from streamdet.source import source_files
 from streamdet.source.times import SLACK
 from streamdet.video import check_video_path
@@ -109,22 +109,17 @@ class Job:
             if self._writes and not spool:
                 output = stack.enter_context(Output(source, settings, self._request, covering, self.summary))
                 delayed = Delayed(output, self._request, covering)
-            pairs = run(source, settings, keep_frames=bool(delayed), command="redact", stop=stop)
-            files = [spool] if spool else []
-            for fields, frame in stack.enter_context(closing(pairs)):
-                event: Event = msgspec.convert(fields | {"schema": 2}, Event)
+            files = [EventFile(spool, name="the temporary folder")] if spool else []
+            files += [stack.enter_context(EventFile(settings.events, stop=stop))] if settings.events else []
+            pairs = events_of(source, settings, keep_frames=bool(delayed), command="redact", stop=stop)
+            for event, frame in stack.enter_context(closing(pairs)):
                 if isinstance(event, Start):
                     event.covering = covering
-                    if settings.events:
-                        event.sha256 = digest(self._files) if self._files else msgspec.UNSET
-                        with writing(settings.events):
-                            files.append(stack.enter_context(Path(settings.events).open("wb")))
+                    event.sha256 = digest(self._files) if self._files and settings.events else msgspec.UNSET
                 elif isinstance(event, End):
                     event.stopped = not (event.complete or source.problem)
                 for file in files:
-                    with writing(settings.events or "the temporary folder"):
-                        file.write(encode(event))
-                        file.flush()
+                    file.write(event)
                 if delayed:
                     delayed.write(event, frame)
                 yield event

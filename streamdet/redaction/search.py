@@ -50,6 +50,7 @@ def thorough(settings: Settings, flags: Collection[str]) -> Thorough:
         threshold={label: round(weak_threshold(score, _LISTED), 4) for label, score in covered.items()},
         full_scan=True,
         thorough=True,
+        turned=True,
         every=None,
         zones=(),
         tracks=_TRACKS,

@@ -29,6 +29,8 @@ class Frame:
     """When a live frame arrived, in seconds since 1970."""
     file: str | None = None
     """The picture's own file, in a folder or pattern of images."""
+    work_map: np.ndarray | None = field(default=None, repr=False)
+    """What the search spent on each block, if it was asked to count."""
 
     @property
     def width(self) -> int:
@@ -37,6 +39,11 @@ class Frame:
     @property
     def height(self) -> int:
         return self.display.height
+
+    @property
+    def skippable(self) -> bool:
+        """Whether the search may pass over it. See Note [Stretches]."""
+        return False
 
     def luma(self) -> np.ndarray:
         """uint8 (height, width). For ordinary video it is a view of the decoded plane, whose rows may be padded."""

@@ -4,12 +4,13 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import streamdet
 from streamdet.batch import Batch
-from tests.conftest import need_module
+from tests.conftest import ROOT, need_module
 from tests.pipeline.scenes import film, running, until
 from tests.source.servers import free_port
 
@@ -21,6 +22,7 @@ def cluster(tmp_path_factory):
     local += ["--dashboard-address", "127.0.0.1:0"]
     worker = ["worker", address, "--nthreads", "1", "--no-nanny", *local]
     options = {"cwd": tmp_path_factory.mktemp("dask"), "stderr": subprocess.DEVNULL}
+    options["env"] = os.environ | {"PYTHONPATH": str(ROOT)}
     commands = (["scheduler", "--port", str(port), *local], worker, worker)
     processes = [subprocess.Popen([sys.executable, "-m", "dask", *command], **options) for command in commands]
     try:
@@ -50,6 +52,16 @@ def test_every_result_is_there_once_and_as_the_local_one_though_a_worker_is_kill
         {path.name: path.read_bytes() for path in tmp_path.glob(f"{name}/[!.]*")} for name in ("local", "dask")
     )
     assert len(there) == 7 and here == there
+
+
+def test_a_video_that_crashes_its_search_fails_alone(cluster, tmp_path):
+    address, client, _ = cluster
+    videos = [film(tmp_path / f"{name}.mp4", 20) for name in ("a", "fatal", "b", "c")]
+    workers = client.run(os.getpid)
+    client.run(exec, "import streamdet.batch.runners as r; r._SEARCHER = 'tests.pipeline.served:fragile'")
+    outcomes = {Path(each.source).stem: each for each in Batch(videos, tmp_path / "out").run(cluster=address)}
+    assert {name for name, each in outcomes.items() if each.status != "done"} == {"fatal"}
+    assert "died 3 times" in outcomes["fatal"].problem and client.run(os.getpid) == workers
 
 
 def test_detect_starts_its_own_workers_inside_a_dask_worker(cluster, tmp_path):

@@ -32,7 +32,7 @@ def test_it_prints_events_and_writes_the_video_with_its_sound(video, tmp_path):
     events = parsed(result.stdout)
     assert result.returncode == 0
     assert counts(events) == [1 + (number % 50 > 12) for number in range(60)]
-    assert events[-1] == {"type": "end", "frames": 60, "dropped": 0, "damaged": 0, "complete": True}
+    assert events[-1].items() >= {"type": "end", "frames": 60, "dropped": 0, "damaged": 0, "complete": True}.items()
     assert result.stderr.splitlines()[-1].startswith("60 frames, 3 tracks, 1 cut in ")
     assert frame_times(tmp_path / "out.mp4") == pytest.approx(frame_times(video), abs=1e-3)
     assert beep_time(tmp_path / "out.mp4") == pytest.approx(BEEP, abs=0.04)
@@ -55,9 +55,9 @@ def test_flags_win_over_the_config(video, tmp_path):
         assert (start["min_size"], start["threshold"], start["full_scan"]) == expected
 
 
-def test_appearances_prints_only_enter_exit_and_cut(video):
+def test_appearances_prints_no_frames(video):
     kinds = [event["type"] for event in parsed(detect(video, "--appearances").stdout)]
-    assert kinds == ["enter", "enter", "cut", "exit", "exit", "enter", "exit"]
+    assert kinds == ["enter", "enter", "cut", "exit", "exit", "enter", "exit", "end"]
 
 
 @pytest.mark.parametrize(

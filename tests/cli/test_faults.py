@@ -11,11 +11,11 @@ from pathlib import Path
 import cv2
 import pytest
 
-from tests.pipeline.scenes import busy, counts, film, is_gone, running, streamdet, until
+from tests.pipeline.scenes import busy, counts, film, running, streamdet, until
 from tests.source.media import frame_times
 from tests.source.servers import PASSWORD, http_server, stream
 
-resource = pytest.importorskip("resource")
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="it needs signals")
 linux = pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs /dev/full")
 
 
@@ -26,7 +26,7 @@ def video(tmp_path_factory):
 
 @contextmanager
 def midway(video, *arguments):
-    """A run that has reported 150 frames. Afterwards none of its processes may be left."""
+    """A run that has reported 150 frames."""
     with running("detect", "-", *arguments) as process:
         os.set_blocking(process.stdin.fileno(), False)
         content, events = video.read_bytes(), []
@@ -34,17 +34,14 @@ def midway(video, *arguments):
             content = content[process.stdin.raw.write(content) or 0 :]
             if select.select([process.stdout], [], [], 0.02)[0]:
                 events.append(json.loads(process.stdout.raw.readline()))
-        workers = process.children()
-        assert workers
         yield process, events
-        until(lambda: all(map(is_gone, workers)))
 
 
 def parsed(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_a_playable_video_and_an_end_event(video, tmp_path, number):
     with midway(video, "-o", tmp_path / "out.mp4") as (process, events):
         os.killpg(process.pid, number)  # as a terminal does
@@ -56,12 +53,18 @@ def test_a_signal_leaves_a_playable_video_and_an_end_event(video, tmp_path, numb
     assert len(frame_times(tmp_path / "out.mp4")) == events[-1]["frames"] == kinds.count("frame")
 
 
-@linux
-def test_sigkill_leaves_a_video_that_plays_and_no_process_or_shared_memory(video, tmp_path):
-    with midway(video, "-o", tmp_path / "out.mp4", "--workers", "2") as (process, _):
-        mapped = [each.path for each in process.memory_maps()]
-        assert any("memfd:streamdet" in path for path in mapped) == hasattr(os, "memfd_create")
-        assert not any(path.startswith("/dev/shm") for path in mapped)  # so its size does not matter, either
+def test_a_signal_ends_a_run_whose_reader_has_stalled(tmp_path):
+    ours, theirs = os.pipe()
+    with running("detect", film(tmp_path / "long.mp4", 600), "-o", tmp_path / "out.mp4", stdout=theirs) as process:
+        until(lambda: not select.select([], [theirs], [], 0)[1])
+        process.terminate()
+        assert process.wait(60) == 143
+    os.close(ours), os.close(theirs)
+    assert 10 < len(frame_times(tmp_path / "out.mp4")) < 600
+
+
+def test_sigkill_leaves_a_video_that_plays(video, tmp_path):
+    with midway(video, "-o", tmp_path / "out.mp4") as (process, _):
         process.kill()
     assert len(frame_times(tmp_path / "out.mp4")) >= 25
 
@@ -70,10 +73,8 @@ def test_a_reader_that_leaves_ends_the_run_quietly(tmp_path):
     with running("detect", film(tmp_path / "long.mp4", 600), "-o", tmp_path / "out.mp4", bufsize=0) as process:
         for _ in range(20):
             process.stdout.readline()
-        workers = process.children()
         process.stdout.close()
         assert (process.wait(60), process.stderr.read()) == (0, b"")
-    assert workers and all(map(is_gone, workers))
     assert 10 < len(frame_times(tmp_path / "out.mp4")) < 600
 
 
@@ -95,23 +96,16 @@ def test_a_full_disk_is_one_clear_line(video, tmp_path, full):
             printed, said = process.communicate()
     assert process.returncode == 1
     assert said.count(b"\n") == 1 and b"No space left on device" in said
+    assert (b"out.mkv" if full.startswith("-") else b"standard output") in said
     if full == "-o":
         assert parsed(printed)[-1]["complete"] is False
 
 
-def test_where_memory_cannot_be_shared_the_run_goes_on_without_workers(video):
-    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))  # noqa: E731
-    result = streamdet("detect", video, "--end", "1", preexec_fn=limit)
-    assert "searches alone" in result.stderr
-    assert (result.returncode, len(counts(parsed(result.stdout)))) == (0, 25)
-
-
-def test_one_worker_compiles_and_says_so_and_dies_with_its_parent(video, tmp_path):
-    with running("detect", video, "--workers", "3", env=os.environ | {"STREAMDET_CACHE": str(tmp_path)}) as process:
+def test_compiling_is_announced_and_can_be_interrupted(video, tmp_path):
+    with running("detect", video, env=os.environ | {"STREAMDET_CACHE": str(tmp_path)}) as process:
         assert process.stderr.readline().startswith(b"Compiling for this processor. This happens once")
-        (worker,) = process.children()
-        process.kill()
-        until(lambda: is_gone(worker), 10)
+        process.terminate()
+        assert process.wait(120) == 143 and b"Traceback" not in process.stderr.read()
 
 
 def test_an_unwritable_cache_costs_only_time(video):

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
-from types import SimpleNamespace
 
 import cv2
 import msgspec
@@ -15,7 +14,7 @@ from skimage import data
 
 from streamdet.pipeline import run
 from streamdet.settings import load_settings
-from streamdet.source import Frame, Source, SourceInfo
+from streamdet.source import open_source
 from tests.source.media import make_video
 
 WIDTH, HEIGHT = 320, 192
@@ -47,29 +46,15 @@ def film(path, frames=50, draw=busy, **options):
     return make_video(path, frames, draw=lambda number, *_: cv2.cvtColor(draw(number), cv2.COLOR_GRAY2RGB), **options)
 
 
-class Pictures(Source):
-    """Grey pictures as a source, without compression."""
-
-    damaged = 0
-
-    def __init__(self, pictures, fps=25, live=False):
-        super().__init__()
-        self._pictures, self.given = iter(pictures), 0
-        self.info = SourceInfo("pictures", WIDTH, HEIGHT, fps, None, live=live)
-
-    def __iter__(self):
-        for picture in self._pictures:
-            if self._stopped:
-                return
-            display = SimpleNamespace(luma=lambda luma: luma)
-            self.given += 1
-            yield Frame(self.given - 1, (self.given - 1) / self.info.fps, 1 / self.info.fps, picture, display)
-        self.complete = True
+def source_of(pictures, fps=25, live=False):
+    source = open_source(pictures, fps=fps)
+    source.info = dataclasses.replace(source.info, live=live)
+    return source
 
 
 def search(pictures, *, fps=25, live=False, **settings):
     settings = load_settings(**{"workers": 0} | settings)
-    return [event for event, _ in run(Pictures(pictures, fps, live), settings)]
+    return [event for event, _ in run(source_of(pictures, fps, live), settings)]
 
 
 def of_type(events, kind):
@@ -122,4 +107,4 @@ def is_gone(process):
 
 def own_workers():
     children = [child for child in psutil.Process().children() if not is_gone(child)]
-    return [child for child in children if "streamdet.pipeline.serve" in child.cmdline()]
+    return [child for child in children if "streamdet.runtime.serve" in child.cmdline()]

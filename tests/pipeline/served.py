@@ -22,3 +22,13 @@ class Toy:
 
     def crash(self):
         return 1 / 0
+
+
+def fragile(settings):
+    """A searcher of videos that crashes on one."""
+    from streamdet.batch.video import VideoSearcher
+
+    searcher = VideoSearcher(settings)
+    search = searcher.search
+    searcher.search = lambda task, cores: os._exit(9) if task.source.stem == "fatal" else search(task, cores)
+    return searcher

@@ -1,66 +1,78 @@
 import itertools
 import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from streamdet import StreamdetError
 from streamdet.engine.pyramid import Pyramid
-from streamdet.pipeline import run, searcher
-from streamdet.pipeline.cores import usable_cores
-from streamdet.pipeline.pool import Pool, default_workers
+from streamdet.events import End, FrameEvent, to_dict
+from streamdet.pipeline import events_of, run
+from streamdet.runtime.cores import usable_cores
+from streamdet.runtime.pool import Pool
 from streamdet.settings import load_settings
-from tests.pipeline.scenes import Pictures, busy, changed_model, counts, of_type, own_workers, scene, search
+from streamdet.sinks import Sink
+from streamdet.source import open_source
+from tests.pipeline.scenes import busy, changed_model, counts, of_type, scene, search, source_of
 
 PICTURES = [busy(number) for number in range(120)]
 
 
-def ready_pool(settings):
-    pool = Pool(settings)
-    pool.widen(following=not settings.full_scan, most=9)
-    for worker in pool._workers:
-        worker.ready.result()
-    return pool
+class Kept(Sink):
+    def __init__(self, fail_at=None):
+        self.events, self.fail_at = [], fail_at
+
+    def write(self, event, frame=None):
+        if isinstance(event, FrameEvent) and event.frame == self.fail_at:
+            raise StreamdetError("disk full")
+        self.events.append(event)
 
 
-@pytest.mark.parametrize(("workers", "full_scan"), [(1, False), (3, False), (2, True)])
-def test_events_are_the_same_for_any_number_of_workers(workers, full_scan):
-    settings = load_settings(workers=workers, full_scan=full_scan)
-    with ready_pool(settings) as pool:
-        assert len(own_workers()) == workers
-        events = [event for event, _ in run(Pictures(PICTURES), settings, pool=pool)]
-    assert events == search(PICTURES, full_scan=full_scan)
+@pytest.mark.parametrize("settings", [{}, {"full_scan": True}, {"full_scan": True, "thorough": True}])
+def test_events_are_the_same_for_any_number_of_workers(settings):
+    events = search(PICTURES, workers=3, **settings)
+    assert events == search(PICTURES, **settings)
     assert [event["frame"] for event in of_type(events, "frame")] == list(range(120))
-    assert not own_workers()
 
 
-def test_dead_workers_are_replaced_and_nothing_is_lost(caplog):
-    settings, events = load_settings(workers=2), []
-    with ready_pool(settings) as pool:
-        for event, _ in run(Pictures(PICTURES), settings, pool=pool):
-            events.append(event)
-            if event["type"] == "frame" and event["frame"] == 22:
-                for worker in own_workers():
-                    worker.kill()
-    assert events == search(PICTURES)
-    assert "worker process died" in caplog.text
+def test_streams_that_share_a_pool_keep_their_own_state():
+    def events(first):
+        pairs = events_of(source_of(PICTURES[first:], live=True), load_settings(), pool=pool)
+        return [to_dict(event) for event, _ in pairs][1:-1]
+
+    with Pool(2) as pool, ThreadPoolExecutor(3) as streams:
+        assert list(streams.map(events, (0, 30, 60))) == [events(first) for first in (0, 30, 60)]
+
+
+def test_a_sink_that_fails_ends_the_run_in_good_order_for_the_others():
+    failing, other = Kept(fail_at=10), Kept()
+    with pytest.raises(StreamdetError, match="disk full"):
+        list(events_of(source_of(itertools.repeat(scene((40, 40)))), load_settings(), [failing, other]))
+    assert failing.events[-1].frame == 9
+    assert isinstance(other.events[-1], End) and not other.events[-1].complete
+
+
+def test_start_says_how_the_source_was_opened():
+    start, _ = next(run(open_source(PICTURES, start=1, every=0.2), load_settings()))
+    assert (start["start"], start["end"], start["every"]) == (1, None, 0.2)
 
 
 def test_each_frame_event_comes_with_its_frame():
-    pairs = list(run(Pictures(PICTURES), load_settings(workers=0), keep_frames=True))
+    pairs = list(run(source_of(PICTURES), load_settings(workers=0), keep_frames=True))
     assert [frame and frame.index for _, frame in pairs] == [
         event["frame"] if event["type"] == "frame" else None for event, _ in pairs
     ]
 
 
 def test_a_slow_reader_holds_the_source_back():
-    source = Pictures(itertools.repeat(scene((40, 40))))
-    pairs = run(source, load_settings(workers=0))
+    given = []
+    pairs = run(
+        source_of(given.append(1) or scene((40, 40)) for _ in range(999)), load_settings(full_scan=True, workers=2)
+    )
     list(itertools.islice(pairs, 10))
-    time.sleep(0.5)
-    assert source.given < 40
     pairs.close()
-    assert "streamdet feeder" not in [thread.name for thread in threading.enumerate()]
+    assert len(given) < 60
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("streamdet worker")]
 
 
 def test_a_resize_event_comes_before_frames_of_a_new_size():
@@ -73,8 +85,8 @@ def test_a_resize_event_comes_before_frames_of_a_new_size():
 
 def test_stopping_ends_the_tracks_and_the_run():
     stop, events = threading.Event(), []
-    for event, _ in run(Pictures(itertools.repeat(scene((40, 40)))), load_settings(workers=0), stop=stop):
-        events.append(event)
+    for event, _ in events_of(source_of(itertools.repeat(scene((40, 40)))), load_settings(), stop=stop):
+        events.append(to_dict(event))
         if len(events) == 10:
             stop.set()
     assert [event["type"] for event in events[-2:]] == ["exit", "end"]
@@ -88,14 +100,14 @@ def test_a_fault_in_the_source_comes_after_its_frames_and_an_end_event():
 
     events = []
     with pytest.raises(StreamdetError, match="too large"):
-        for event, _ in run(Pictures(pictures()), load_settings(workers=0)):
+        for event, _ in run(source_of(pictures()), load_settings(workers=0)):
             events.append(event)
     assert (events[-1]["type"], events[-1]["frames"], events[-1]["complete"]) == ("end", 9, False)
 
 
 def test_several_models_share_one_pyramid_and_each_has_its_settings(tmp_path, monkeypatch):
     made = []
-    monkeypatch.setattr(searcher, "Pyramid", lambda luma: made.append(1) or Pyramid(luma))
+    monkeypatch.setattr("streamdet.temporal.search.Pyramid", lambda luma: made.append(1) or Pyramid(luma))
     models = ["face", changed_model(tmp_path / "head.npz", name="head", label="head", min_size=40)]
     events = search([scene((40, 40))] * 6, model=models, threshold={"head": 0.25})
     assert len(made) == 2
@@ -118,9 +130,9 @@ def test_a_model_that_cannot_follow_searches_every_frame_beside_one_that_can(tmp
 
 def test_settings_that_fit_no_model_are_refused(tmp_path):
     with pytest.raises(StreamdetError, match="given for `fcae`"):
-        search([], min_size={"fcae": 20})
+        search(PICTURES, min_size={"fcae": 20})
     with pytest.raises(StreamdetError, match="both find `face`"):
-        search([], model=["face", changed_model(tmp_path / "twin.npz")])
+        search(PICTURES, model=["face", changed_model(tmp_path / "twin.npz")])
 
 
 @pytest.mark.parametrize(
@@ -139,8 +151,3 @@ def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, files, most)
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert usable_cores(tmp_path) == (most or 16)
-
-
-def test_the_default_number_of_workers_leaves_cores_for_decoding():
-    assert [default_workers(cores, following=True) for cores in (1, 2, 4, 64)] == [1, 1, 2, 4]
-    assert [default_workers(cores, following=False) for cores in (1, 2, 4, 64)] == [1, 2, 4, 8]

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdet.engine.search import Search
-from streamdet.pipeline.changes import Changes
-from streamdet.pipeline.leads import MISSES, NO_LEADS, STEP_X, apart, expected, renewed, worth_keeping
+from streamdet.temporal.changes import Changes
+from streamdet.temporal.follow import apart
 from tests.pipeline.scenes import busy, counts, ground, of_type, scene, search
 
 
@@ -41,9 +41,9 @@ def test_a_still_scene_is_searched_once_and_keeps_its_face(finds):
     assert sum(finds) == 1
 
 
-def test_only_key_frames_and_their_changed_blocks_are_searched(finds):
+def test_only_some_frames_and_their_changed_blocks_are_searched(finds):
     search(scene((20 + number, 40)) for number in range(51))
-    assert len(finds) == 11
+    assert len(finds) == 10
     assert min(finds[1:]) > 0 and max(finds[1:]) < 0.25
 
 
@@ -65,7 +65,7 @@ def test_a_slow_fade_is_noticed_as_soon_as_by_a_full_scan(seconds):
     assert first_seen(search(pictures)) - first_seen(search(pictures, full_scan=True)) <= 0.2
 
 
-def test_shots_shorter_than_the_time_between_key_frames_are_searched():
+def test_shots_shorter_than_the_time_between_searches_are_searched():
     pictures = [ground(0)] * 6 + [scene((30, 30), seed=4)] * 3 + [ground(7)] * 6
     assert counts(search(pictures, tracks={"flash": 0, "confirm": 0})) == [0] * 6 + [1] * 3 + [0] * 6
 
@@ -108,26 +108,3 @@ def test_apart_agrees_with_numpy(rows, others):
     areas = np.sort(np.broadcast_arrays(a[..., 2:].prod(2), b[..., 2:].prod(2)), 0)
     same = (sides.clip(0).prod(2) > 0.45 * areas[0]) & (areas[1] < 9 * areas[0])
     assert np.array_equal(apart(rows, others), rows[~same.any(1)])
-
-
-@given(BOXES, BOXES)
-def test_every_row_becomes_a_lead(before, rows):
-    leads = renewed(renewed(NO_LEADS, before, 0.0, 0.0), rows, 0.0, 5.0)
-    assert np.array_equal(leads[: len(rows), :15], rows)
-    assert leads[:, MISSES].tolist() == [0] * len(rows) + [1] * (len(leads) - len(rows))
-
-
-def test_a_lead_learns_its_speed_coasts_and_is_given_up():
-    leads = NO_LEADS
-    for number in range(8):
-        leads = renewed(leads, rows_of([(10 * number, 0, 40, 40)]), 0.0, 2.0)
-    assert expected(leads, 0.0, 0.0)[0, 0] == pytest.approx(80, abs=0.1)
-    leads = renewed(leads, rows_of([]), 0.0, 1.0)
-    assert leads[0, [0, STEP_X, MISSES]] == pytest.approx([80, 8, 1], abs=0.1)
-    assert not len(expected(leads, 0.0, 0.0)) and not len(renewed(leads, rows_of([]), 0.0, 1.0))
-
-
-def test_a_doubtful_lead_survives_a_key_frame_only_where_the_tree_did_not_look():
-    leads = renewed(NO_LEADS, rows_of([(0, 0, 10, 10), (500, 0, 10, 10)], score=0.2), 0.0, 0.0)
-    assert worth_keeping(leads, 0.5, np.array([[True, False]]))[:, 0].tolist() == [500]
-    assert len(worth_keeping(leads, 0.5, None)) == 0 and len(worth_keeping(leads, 0.1, None)) == 2

@@ -3,12 +3,12 @@ from contextlib import closing
 import pytest
 
 from streamdet import StreamdetError
-from streamdet.pipeline.workers import Relay, Worker
+from streamdet.runtime.workers import Worker
 from tests.pipeline.scenes import own_workers
 
 
 def toy(*arguments):
-    return closing(Worker(lambda: ("tests.pipeline.served:Toy", arguments)))
+    return closing(Worker("tests.pipeline.served:Toy", *arguments))
 
 
 def test_messages_larger_than_a_pipe_do_not_deadlock():
@@ -41,14 +41,3 @@ def test_a_worker_that_cannot_start_says_why(fault, message):
             with pytest.raises(StreamdetError, match=message):
                 future.result(60)
     assert not own_workers()
-
-
-def test_what_workers_log_is_said_once_and_not_before_its_time(caplog):
-    relay = Relay(held=True)
-    relay.log(30, "compiling")
-    assert caplog.messages == []
-    relay.release()
-    relay.log(30, "compiling")
-    relay.log(30, "damaged")
-    relay.release()
-    assert caplog.messages == ["compiling", "damaged"]

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from streamdet.errors import StreamdetError
+from streamdet.sinks.preview import Preview
 from streamdet.source import open_source
 from streamdet.video import VideoWriter
-from streamdet.video.preview import Preview
 from tests.browser import SHOWN_NUMBER, chromium, wait_for
 from tests.source.media import make_video
 

@@ -52,7 +52,7 @@ if __name__ == "__main__":
     if len(sys.argv) == 2:
         print(sum(1 for _ in frames_of(sys.argv[1])))
     else:
-        from streamdet.pipeline.cores import usable_cores
+        from streamdet.runtime.cores import usable_cores
 
         os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
         print(sum(1 for _ in search(sys.argv[1], sys.argv[2], usable_cores())))

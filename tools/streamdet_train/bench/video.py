@@ -11,7 +11,7 @@ import numpy as np
 import streamdet
 from streamdet.source import open_source
 from streamdet.video.formats import DEFAULT_QUALITY, FORMATS
-from streamdet_train.bench import video_live, video_pool, video_sizes
+from streamdet_train.bench import video_live, video_sizes
 from streamdet_train.bench.timed import STREAMDET, Bench, Table, ffmpeg, timed
 from streamdet_train.bench.timing import table
 from streamdet_train.bench.yunet import YuNet
@@ -90,8 +90,6 @@ PARTS: dict[str, Callable[[Bench], Table]] = {
     "speed": speed,
     "output": output,
     "recall": recall,
-    "pool": video_pool.pool,
-    "serial": video_pool.serial,
     "start": video_sizes.start,
     "live": video_live.live,
     "sizes": video_sizes.sizes,

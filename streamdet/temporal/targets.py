@@ -15,24 +15,30 @@ class Target(NamedTuple):
     label: str
     min_size: float
     threshold: float
-    followed: bool  # see Note [Search in time]; otherwise each frame is searched in full
+    scanned: bool  # whether every frame is searched in full
+    followed: bool  # see Note [Search in time]
 
 
-def targets_of(settings: Settings) -> list[Target]:
-    """A setting given as one number applies to every model. One given by label leaves the others their defaults."""
+def targets_of(settings: Settings, *, separate: bool = False) -> list[Target]:
+    """A setting given as one number applies to every model. One given by label leaves the others their defaults.
+
+    `separate` says that the frames are unrelated pictures.
+    """
     targets: dict[str, Target] = {}
     for model in dict.fromkeys(settings.model):
         header = read_header(model)
         label = header.label
         if label in targets:
             raise StreamdetError(f"the models {targets[label].model} and {model} both find `{label}`; choose one")
+        scanned = separate or settings.full_scan or settings.every is not None or not header.can_follow
         targets[label] = Target(
             model,
             header.name,
             label,
             _chosen(settings.min_size, label, header.min_size),
             _chosen(settings.threshold, label, header.threshold),
-            header.can_follow and not settings.full_scan and settings.every is None,
+            scanned,
+            not scanned or (settings.thorough and header.can_follow and not separate),
         )
     for name, value in (("min_size", settings.min_size), ("threshold", settings.threshold)):
         for label in value if isinstance(value, dict) else ():

@@ -12,9 +12,9 @@ from contextlib import suppress
 from html import escape
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
-from typing import Self
 
 from streamdet.errors import StreamdetError
+from streamdet.sinks.video import PictureSink
 from streamdet.source import Frame
 from streamdet.video.canvas import Canvas, Paint
 from streamdet.video.crops import encode_image
@@ -29,7 +29,7 @@ _PAGE = """<!doctype html>
 </style><img src="stream" alt="The annotated picture of {name}"></html>"""
 
 
-class Preview:
+class Preview(PictureSink):
     """Serves from the moment it is made until it is closed. Port 0 takes any free port.
 
     The `url` holds a random key, so neither another user of the machine nor a web page can look in.
@@ -61,12 +61,6 @@ class Preview:
             self._changed.notify_all()
         self._server.shutdown()
         self._server.server_close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _jpegs(self) -> Iterator[bytes]:
         sent = None

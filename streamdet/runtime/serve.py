@@ -1,17 +1,16 @@
 """The program that a worker process runs: it makes one object, and answers calls to its methods in order."""
 
-import gc
 import logging
 import os
 import pickle
 import pkgutil
 import queue
-import sys
 import threading
 import traceback
 from typing import Any, BinaryIO
 
 from streamdet.errors import StreamdetError
+from streamdet.runtime.process import prepare_process
 
 
 def main() -> None:
@@ -24,16 +23,13 @@ def main() -> None:
     outbox = _Outbox(replies)
     logging.getLogger("streamdet").addHandler(outbox)
 
-    sys.modules["scipy"] = None  # type: ignore[assignment]  # numba would load it, for a third of the start-up
-    gc.disable()  # loading the engine makes a great many objects, and no garbage to speak of
+    prepare_process()
     served = None
     while True:
         try:
             name, arguments = pickle.loads(inbox.get())
             if served is None:
                 served, result = pkgutil.resolve_name(name)(*arguments), None
-                gc.freeze()
-                gc.enable()
             else:
                 result = getattr(served, name)(*arguments)
         except (StreamdetError, OSError, MemoryError) as error:

@@ -2,8 +2,9 @@
 
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 _POLL = 0.1
@@ -30,3 +31,21 @@ def items_of(items: queue.SimpleQueue[_Item], stop: threading.Event) -> Iterator
         except queue.Empty:
             continue
         yield item
+
+
+@contextmanager
+def on_stop(stop: threading.Event, action: Callable[[], None]) -> Iterator[None]:
+    """Within this, another thread does `action` if `stop` is set."""
+    left = threading.Event()
+
+    def watch() -> None:
+        while not left.wait(_POLL):
+            if stop.is_set():
+                action()
+                return
+
+    threading.Thread(target=watch, name="streamdet stop", daemon=True).start()
+    try:
+        yield
+    finally:
+        left.set()

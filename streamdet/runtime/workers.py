@@ -8,7 +8,6 @@ ordinary subprocess with two pipes. It has its own session, so Ctrl-C reaches on
 import logging
 import os
 import pickle
-import pkgutil
 import subprocess
 import sys
 import threading
@@ -27,16 +26,7 @@ log = logging.getLogger(__name__)
 TRIES = 3
 """A call fails once this many processes have died while it was the next to be answered."""
 
-Recipe = Callable[[], tuple[str, tuple[Any, ...]]]
-"""Gives the class to make, as `module:name`, and its arguments. It is asked again for each new process."""
 Callback = Callable[[Future[Any]], None]
-
-_ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",
-    "OPENCV_FOR_THREADS_NUM": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),  # glibc keeps freed pictures, rather than fault in fresh pages for each
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-}
 
 
 @dataclass
@@ -46,38 +36,13 @@ class _Call:
     deaths: int = 0
 
 
-class Relay:
-    """Logs what several workers log, each line once. While `held`, lines wait for `release`."""
-
-    def __init__(self, *, held: bool = False) -> None:
-        self._held, self._lock = held, threading.Lock()
-        self._levels: dict[str, int] = {}
-
-    def log(self, level: int, line: str) -> None:
-        """Take a line from a worker."""
-        with self._lock:
-            if line not in self._levels and not self._held:
-                log.log(level, "%s", line)
-            self._levels[line] = level
-
-    def release(self) -> None:
-        """Log what waits, and hold nothing more."""
-        with self._lock:
-            for line, level in self._levels.items() if self._held else ():
-                log.log(level, "%s", line)
-            self._held = False
-
-
 class Worker:
-    """Calls are answered in order.
+    """The object is made by calling `factory`, which is `module:name`. Calls are answered in order."""
 
-    `inherit` lists open files that the process gets too.
-    """
-
-    def __init__(self, recipe: Recipe, *, inherit: tuple[int, ...] = (), relay: Relay | None = None) -> None:
+    def __init__(self, factory: str, *arguments: Any) -> None:
         self.ready: Future[None] = Future()
         """Done once the object has been made."""
-        self._recipe, self._inherit, self._relay = recipe, inherit, relay or Relay()
+        self._first_request = pickle.dumps((factory, arguments))
         self._calls: deque[_Call] = deque()
         self._lock, self._closed = threading.Lock(), False
         self._failure: BaseException | None = None
@@ -113,15 +78,14 @@ class Worker:
     def _start(self) -> None:
         paths = [*map(str, filter(None, sys.path)), str(Path(__file__).parents[2])]
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "streamdet.pipeline.serve"],
+            [sys.executable, "-P", "-m", "streamdet.runtime.serve"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(paths)},
-            pass_fds=self._inherit,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
-        for request in (pickle.dumps(self._recipe()), *(call.request for call in self._calls)):
+        for request in (self._first_request, *(call.request for call in self._calls)):
             self._send(request)
 
     def _send(self, request: bytes) -> None:
@@ -172,7 +136,7 @@ class Worker:
                 except (EOFError, pickle.UnpicklingError):
                     return started
                 if kind == "log":
-                    self._relay.log(*value)
+                    log.log(value[0], "%s", value[1])
                 elif started:
                     future = self._calls.popleft().future
                     (future.set_result if kind == "result" else future.set_exception)(value)
@@ -188,26 +152,3 @@ class Worker:
             process.stdout.close()
             with suppress(OSError):
                 process.stdin.close()
-
-
-class Inline:
-    """Stands in for a Worker, with the object in this process. A call is made at once, in the caller's thread."""
-
-    load = 0
-
-    def __init__(self, recipe: Recipe) -> None:
-        name, arguments = recipe()
-        self.served = pkgutil.resolve_name(name)(*arguments)
-        self.ready: Future[None] = Future()
-        self.ready.set_result(None)
-
-    def call(self, method: str, *arguments: Any, then: Callback | None = None) -> Future[Any]:
-        """Call the object's method."""
-        future: Future[Any] = Future()
-        future.set_result(getattr(self.served, method)(*arguments))
-        if then:
-            then(future)
-        return future
-
-    def close(self) -> None:
-        """There is nothing to end."""

@@ -16,12 +16,12 @@ class Changes:
         self._shape: tuple[int, ...] = ()
         self._searched: np.ndarray = np.empty((0, 0), np.uint8)
 
-    def take(self, luma: np.ndarray) -> np.ndarray | None:
+    def take(self, luma: np.ndarray, *, everything: bool = False) -> np.ndarray | None:
         """The blocks to search now, or None for all. They count as searched from then on."""
         grid = blocks_in(luma.shape[1]), blocks_in(luma.shape[0])
         samples = cv2.resize(luma, (4 * grid[0], 4 * grid[1]), interpolation=cv2.INTER_LINEAR)
         quarters = cv2.resize(samples, (2 * grid[0], 2 * grid[1]), interpolation=cv2.INTER_AREA)
-        if luma.shape == self._shape:
+        if luma.shape == self._shape and not everything:
             moved = cv2.threshold(cv2.absdiff(quarters, self._searched), _STILL, 255, cv2.THRESH_BINARY)[1]
             changed = cv2.resize(moved, grid, interpolation=cv2.INTER_AREA)
             if cv2.countNonZero(changed) < _NEARLY_ALL * changed.size:

@@ -1,0 +1,1 @@
+"""Worker threads and processes. Nothing here knows of faces, frames or time."""
