@@ -69,14 +69,13 @@ def open_source(
         raise StreamdetError(f"rotate must be 90, 180 or 270, not {rotate!r}")
     if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
         raise StreamdetError(f"fps must be a number above 0, not {fps!r}")
-    rate = float(fps or FALLBACK_RATE)
     if not is_named(source):
         if not isinstance(source, Iterable) or isinstance(source, bytes):
             raise StreamdetError(f"the source must be a name or an iterable of arrays, not {type(source).__name__}")
-        return ArraySource(source, window, rate, bgr, int(rotate))
+        return ArraySource(source, window, float(fps or FALLBACK_RATE), bgr, int(rotate))
     address = replace(locate(source), rotate=int(rotate))
     if address.kind == "sequence":
-        return SequenceSource(address, window, rate)
+        return SequenceSource(address, window, fps and float(fps))
     demuxer = Demuxer(address, timeout)
     try:
         return LiveSource(demuxer, window, reconnect) if demuxer.live else RecordedSource(demuxer, window, threads)

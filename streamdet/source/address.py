@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypeGuard
 from urllib.parse import quote
@@ -13,6 +13,7 @@ from urllib.parse import quote
 from streamdet.errors import StreamdetError
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm", ".avif", ".jp2"}
+IMAGE_SUFFIXES |= {".jfif", ".heic", ".heif"}
 """What counts as an image in a folder."""
 ARRAYS = "<frames>"
 """The name of a source that is the caller's own arrays."""
@@ -40,6 +41,8 @@ class Address:
     format: str | None = None
     options: dict[str, str] = field(default_factory=dict)
     images: tuple[Path, ...] = ()
+    is_numbered: bool = False
+    """Whether the images were named by a pattern such as %04d, as the frames of a video are."""
     rotate: int = 0
     """Degrees clockwise by which the user wants the picture turned."""
 
@@ -100,7 +103,8 @@ def locate(source: Named) -> Address:
             return file_address(path, name)
         if _NUMBERED.search(path.name) and path.parent.is_dir():
             pattern = re.compile(r"\d+".join(map(re.escape, _NUMBERED.split(path.name))))
-            return _sequence(name, [each for each in path.parent.iterdir() if pattern.fullmatch(each.name)])
+            frames = [each for each in path.parent.iterdir() if pattern.fullmatch(each.name)]
+            return replace(_sequence(name, frames), is_numbered=True)
         if "*" in text and path.suffix.lower() in IMAGE_SUFFIXES:
             return _sequence(name, [Path(each) for each in glob.glob(str(path).replace("[", "[[]"))])  # noqa: PTH207
     except OSError as error:

@@ -31,7 +31,7 @@ class ArraySource(Source):
             raise StreamdetError("there are no frames")
         first = self._frame(0, array)
         self._arrays = chain([array], rest)
-        self.info = SourceInfo(ARRAYS, first.width, first.height, fps, None)
+        self.info = SourceInfo(ARRAYS, first.width, first.height, fps, None, rotate=rotate)
 
     def __iter__(self) -> Iterator[Frame]:
         for index, array in enumerate(self._arrays):

@@ -5,12 +5,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 from streamdet.source.frame import Frame
 from streamdet.source.times import Window
 
 if TYPE_CHECKING:
+    from streamdet.source.packets import Listener
     from streamdet.source.sound import Sound
 
 FALLBACK_RATE = 25.0
@@ -37,6 +39,8 @@ class SourceInfo:
     """The time of frame 0. It is above 0 where the sound begins first."""
     photos: bool = False
     """Whether the frames are unrelated pictures, each to be searched as a still."""
+    rotate: int = 0
+    """Degrees clockwise by which the frames are turned on request."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,12 @@ class Source(ABC):
         self.dropped = 0
         """Live frames that a newer one overtook."""
         self.sound: Sound | None = None
+        self.listeners: list[Listener] = []
+        """Each gets every packet of picture and sound as it is read, which may be in another thread."""
+        self.files: tuple[Path, ...] = ()
+        """Each frame's own file, if the source is one image or several."""
+        self.timecode: str | None = None
+        """That of frame 0."""
         self._stopped = False
 
     @property

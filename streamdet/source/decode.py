@@ -19,9 +19,9 @@ from streamdet.limits import MOST_PIXELS
 from streamdet.source import bitstream
 from streamdet.source.base import FALLBACK_RATE
 from streamdet.source.demux import Demuxer
-from streamdet.source.display import Display, Presentation
+from streamdet.source.display import Displays, Presentation
 from streamdet.source.frame import Frame
-from streamdet.source.orientation import Orientation
+from streamdet.source.pages import why_not_whole
 
 _HIGHEST_RATE = 500
 """A stated rate above this is only the resolution of the container's clock."""
@@ -57,12 +57,10 @@ class Decoder:
         """See Note [Counting frames]."""
         self._waiting: list[tuple[int, bool]] = []
         self._thinning = False
-        self._display: Display | None = None
-        self._orientation = Orientation(self._codec)
-        self._presentation = Presentation(demuxer.crop, rotate=demuxer.address.rotate, unused_alpha=demuxer.is_capture)
         self._last_time = -math.inf
         self._shift = 0.0
         self._stuck = False
+        self._last_stamp: int | None = None
         whole = 0 if demuxer.live else (demuxer.container.duration or 0) / 1e6
         self._longest_step = min(whole + 60 if whole > 0 else math.inf, _LONGEST_STEP)
 
@@ -71,7 +69,10 @@ class Decoder:
         pictures: list[av.VideoFrame] = []
         starts_whole = None
         for packet in packets:
-            starts_whole = packet.is_keyframe if starts_whole is None else starts_whole
+            if starts_whole is None:
+                starts_whole = packet.is_keyframe
+                if reason := why_not_whole(memoryview(packet), self._codec):
+                    raise self._demuxer.refusal(reason)
             self._expect(packet, skipped=False)
             started = bool(pictures)
             pictures += self._decode(packet)
@@ -141,8 +142,10 @@ class Decoder:
         self._by_dts = demuxer.format == "avi" and self._context.has_b_frames and first.dts is not None
         self._timed = bool(stamps) and (len(stamps) == 1 or min(stamps) < max(stamps))
         self._first_stamp = (first.dts if self._by_dts else first.best_effort_timestamp) or 0
-        self.origin = (stamps[0] if stamps else 0) * self.tick
-        """The first frame's time on the container's clock."""
+        self.first_time = demuxer.lead(stamps[0] * self.tick) if stamps and self._timed else 0.0
+        self.origin = (stamps[0] if stamps else 0) * self.tick - self.first_time
+        """What the container's clock reads at time 0."""
+        self._shift = self.first_time
 
         self._waiting = sorted(entry for entry in self._waiting if stamps and entry[0] >= stamps[0])
         sent = [stamp for stamp, _ in self._waiting[: len(stamps)]]
@@ -160,8 +163,8 @@ class Decoder:
         self.rate = next((rate for rate in rates if 0 < rate <= _HIGHEST_RATE), 0) or FALLBACK_RATE
         if not self._timed and self.rate not in rates and len(pictures) > 1:
             self.warning = f"{demuxer.address.name} has no usable timestamps or frame rate; assuming {self.rate:g} fps"
-        self._coded_aspect = float(self._context.sample_aspect_ratio or 0)
-        self._stated_aspect = float(stream.sample_aspect_ratio or 0) or self._coded_aspect or 1.0
+        stated = Presentation(demuxer.crop, float(stream.sample_aspect_ratio or 0), rotate=demuxer.address.rotate)
+        self.displays = Displays(self._context, stated._replace(unused_alpha=demuxer.is_capture))
 
     def _frame(self, picture: av.VideoFrame) -> Frame:
         self.faults += picture.is_corrupt
@@ -171,21 +174,10 @@ class Decoder:
             if stamp == pts:
                 break
             self.next_index += skipped or self.faults > 0
-        display = self._display_for(picture)
+        display = self.displays.of(picture, self._context)
         duration = (picture.duration * self.tick if self._timed else 0) or 1 / self.rate
         self.next_index += 1
         return Frame(self.next_index - 1, self._time(picture), duration, picture, display)
-
-    def _display_for(self, picture: av.VideoFrame) -> Display:
-        """A broadcast changes the shape of its pixels between programmes. Until then the container's word counts."""
-        aspect = self._presentation.pixel_aspect
-        if picture.key_frame or not self._display:
-            coded = float(self._context.sample_aspect_ratio or 0)
-            aspect = coded if coded and coded != self._coded_aspect else self._stated_aspect
-        self._presentation = self._presentation._replace(pixel_aspect=aspect, turn=self._orientation.of(picture))
-        if not self._display or not self._display.suits(picture, self._presentation):
-            self._display = Display(picture, self._presentation)
-        return self._display
 
     def _time(self, picture: av.VideoFrame) -> float:
         """The frame's own time if it has one that moves forward, and otherwise the best that does."""
@@ -193,13 +185,14 @@ class Decoder:
             return (self.next_index - 1) / self.rate
         stamp, last = picture.dts if self._by_dts else picture.best_effort_timestamp, self._last_time
         time = math.inf if stamp is None else self.time_of(stamp)
-        if time > max(last, 0) + self._longest_step:  # absent, or damaged
-            time = max(last + 1 / self.rate, 0.0)
+        if time > max(last, self.first_time) + self._longest_step:  # absent, or damaged
+            time = max(last + 1 / self.rate, self.first_time)
         stuck = time <= last
-        if stuck and (self._stuck or time < last - 0.5):  # the clock has stopped or started anew
+        has_stopped = self._stuck and stamp == self._last_stamp
+        if stuck and (has_stopped or time < last - 1):  # or it has started anew
             self._shift += last + 1 / self.rate - time
             time = last + 1 / self.rate
         elif stuck:
             time = last + 0.001
-        self._stuck, self._last_time = stuck, time
+        self._stuck, self._last_time, self._last_stamp = stuck, time, stamp
         return time

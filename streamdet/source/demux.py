@@ -6,6 +6,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,6 +19,7 @@ from av.video.stream import VideoStream
 from streamdet.errors import StreamdetError
 from streamdet.limits import check_frame_size
 from streamdet.source.address import Address
+from streamdet.source.clock import Joiner, without_strays
 from streamdet.source.crop import container_crop
 from streamdet.source.pipe import Pipe, open_pipe
 from streamdet.source.structure import length_without_broken_index
@@ -26,9 +28,15 @@ _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.sta
 """PyAV 18 raises on a tag that is not UTF-8, unless told otherwise. PyAV 19 neither raises nor has the option."""
 _TEXT_ART = ("tty", "bin", "xbin", "adf", "idf")
 """FFmpeg offers to show text files as video."""
-_LONGEST_GAP = 10.0
+_MAX_GAP = 10.0
 """In formats whose clock may jump, a longer silence is taken for a jump, as FFmpeg takes it."""
-_MOST_FAULTS_IN_A_ROW = 1000
+_MAX_LEAD = 60.0
+"""In such formats, sound that starts longer before the picture is on another clock."""
+_PRIMING = 0.03
+"""Sound that starts no longer before the picture is only its encoder's warm-up, and does not move time 0."""
+_MAX_FAULTS_IN_A_ROW = 1000
+_MIN_FRAMES = 10
+"""A track with fewer, beside a longer one, holds stills, as in a phone's motion photo."""
 
 # Options are given before the format is known, so most go unused, and PyAV 19 warns of that.
 warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
@@ -48,9 +56,10 @@ class Demuxer:
         """Whether the latest packet, of any stream, was short."""
         self.reached_seconds = -math.inf
         self.reached_bytes = 0
-        self.early_sound: deque[tuple[int, float, av.Packet]] = deque(maxlen=10_000)
-        self.on_sound: Callable[[int, float, av.Packet], None] | None = lambda *sound: self.early_sound.append(sound)
-        """Takes each sound packet, after its stream's index and its time on the container's clock."""
+        self.early: deque[tuple[float, av.Packet]] = deque(maxlen=10_000)
+        self.on_packet: Callable[[float, av.Packet], None] = lambda *timed: self.early.append(timed)
+        """Takes each packet of picture and sound, after its time on the container's clock."""
+        self._demuxing: Any = None
         self._file: Any = None
         self.opened = time.monotonic()
         self.container = self._open()
@@ -64,45 +73,57 @@ class Demuxer:
         self.live = self._is_live()
         self.crop = container_crop(self.video) if self.format in ("mov", "matroska") else (0, 0, 0, 0)
         self.is_capture = address.kind == "camera" or self.format == "avi"
-        self.may_jump = self.live or self.format == "flv" or self.has(Flags.ts_discont)
-        self._ticks = [float(stream.time_base or 0) for stream in self.container.streams]
-        self._next_dts: dict[int, float] = {}
-        self._jump = 0.0
-        self._longest_gap = self.timeout if self.live else math.inf if self.format == "flv" else _LONGEST_GAP
+        self._ticks = {stream.index: float(stream.time_base or 0) for stream in (self.video, *self.audio)}
+        self._joiner = None
+        if self.live or self.format == "flv" or self.has(Flags.ts_discont):
+            max_gap = max(self.timeout if self.live else math.inf if self.format == "flv" else 0, _MAX_GAP)
+            self._joiner = Joiner(self._ticks, self.video.index, max_gap, self.live)
 
     def packets(self) -> Iterator[av.Packet]:
-        """The video packets from here on. Sound goes to `on_sound` on the way."""
-        video, audio = self.video.index, {stream.index for stream in self.audio}
-        seen = time.monotonic()
-        for packet in self._read():
-            index, size = packet.stream_index, packet.size
-            self.last_is_cut = packet.is_corrupt
-            if self.may_jump and (index == video or index in audio):
-                self._join(packet, index)
-            if (position := packet.pos) is not None:
-                if self.format in ("matroska", "flv") and not self.live and 0 < self.reached_bytes < position - 1024:
-                    self.damaged += 1  # these pass over what they cannot parse without a word
-                self.reached_bytes = max(self.reached_bytes, position + size)
-            pts, tick = packet.pts if packet.pts is not None else packet.dts, self._ticks[index]
+        """The video packets from here on, with their timestamps repaired. They and the sound also go to `on_packet`."""
+        video, packets, seen = self.video.index, self._account(self._read()), time.monotonic()
+        if not self.live and self.format != "avi":  # which has no timestamps
+            depths = dict.fromkeys(self._ticks, 0) | {video: self.video.codec_context.reorder_depth}
+            packets = without_strays(packets, depths)
+        for packet in self._joiner.join(packets) if self._joiner else packets:
+            index = packet.stream_index
+            pts = packet.pts if packet.pts is not None else packet.dts
             if pts is not None:
+                tick = self._ticks.get(index) or float(packet.time_base or 0)
                 self.reached_seconds = max(self.reached_seconds, (pts + (packet.duration or 0)) * tick)
+                if index in self._ticks:
+                    self.on_packet(pts * tick, packet)
             if index == video:
-                self.damaged += self.last_is_cut
+                self.damaged += packet.is_corrupt
                 self.video_packets += 1
                 yield packet
                 seen = time.monotonic()
             elif self.live and time.monotonic() - seen > self.timeout:
                 self.failure = f"only sound came for {self.timeout:g} s"
                 return
-            elif self.on_sound and index in audio and pts is not None:
-                self.on_sound(index, pts * tick, packet)
+
+    def lead(self, first_frame: float) -> float:
+        """What a player's clock reads at the first frame, which is at `first_frame` on the container's."""
+        if self.live or self.format == "avi":
+            return 0.0
+        streams = (self.video, *self.audio)
+        starts = [each.start_time * self._ticks[each.index] for each in streams if each.start_time is not None]
+        zero = min([first_frame, *(start for start in starts if not self._joiner or first_frame - start < _MAX_LEAD)])
+        if self.format in ("mov", "matroska") and (zero < 0 or (self.audio and zero < 1)):
+            zero = 0.0
+        return first_frame - zero if first_frame - zero > _PRIMING else 0.0
+
+    @property
+    def timecode(self) -> str | None:
+        """The first frame's, if the source states one."""
+        tags = (each.metadata.items() for each in (self.video, self.container, *self.container.streams))
+        return next((value for key, value in chain.from_iterable(tags) if key.lower() == "timecode"), None)
 
     def has(self, flag: Flags) -> bool:
         """Whether the format has this property."""
         return bool(self.container.format.flags & cast(int, flag.value))
 
     def ignore_sound(self) -> None:
-        self.on_sound = None
         if self.format == "mov" and self.address.kind == "file":  # elsewhere it helps to follow the clock or the end
             for stream in self.audio:
                 stream.discard = Discard.all
@@ -112,6 +133,8 @@ class Demuxer:
             self._file.stopped = True
 
     def close(self) -> None:
+        if self._demuxing:
+            self._demuxing.close()  # it holds a packet, which may lie in a camera's buffer
         self.container.close()
         if self._file:
             self._file.close()
@@ -159,7 +182,9 @@ class Demuxer:
         videos = [stream for stream in videos if stream.codec_context]
         if not videos:
             raise self.refusal("there is no decoder for its video")
-        video = max(videos, key=lambda s: (s.frames != 1, bool(s.disposition & Disposition.default), _area(s)))
+        most = max(stream.frames for stream in videos)
+        moving = [stream for stream in videos if not 0 < stream.frames < min(most, _MIN_FRAMES)]
+        video = max(moving, key=lambda s: (s.frames != 1, bool(s.disposition & Disposition.default), _area(s)))
         try:
             check_frame_size(video.codec_context.width, video.codec_context.height)
         except StreamdetError as error:
@@ -187,11 +212,21 @@ class Demuxer:
         has_size = 0 < (self.container.size or 0) < 2**62
         return not (self.address.target.startswith(("http", "ftp")) and (has_end or has_size or is_image))
 
+    def _account(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        for packet in packets:
+            self.last_is_cut = packet.is_corrupt
+            if (position := packet.pos) is not None:
+                if self.format in ("matroska", "flv") and not self.live and 0 < self.reached_bytes < position - 1024:
+                    self.damaged += 1  # these pass over what they cannot parse without a word
+                self.reached_bytes = max(self.reached_bytes, position + packet.size)
+            yield packet
+
     def _read(self) -> Iterator[av.Packet]:
         faults, heard = 0, time.monotonic()
         while True:
             try:
-                for packet in self.container.demux():
+                self._demuxing = self.container.demux()
+                for packet in map(_detached, self._demuxing) if self.format == "video4linux2" else self._demuxing:
                     if packet.size:
                         yield packet
                         faults, heard = 0, time.monotonic()
@@ -205,28 +240,23 @@ class Demuxer:
                     time.sleep(0.002)  # a camera that has no frame yet
                     continue
                 faults += 1
-                hopeless = faults > _MOST_FAULTS_IN_A_ROW or time.monotonic() - heard >= self.timeout
+                hopeless = faults > _MAX_FAULTS_IN_A_ROW or time.monotonic() - heard >= self.timeout
                 if hopeless or not isinstance(error, av.InvalidDataError):
                     self.failure = self._explain(error, heard)
                     return
                 self.damaged += faults == 1
                 self.last_is_cut = True
 
-    def _join(self, packet: av.Packet, index: int) -> None:
-        """Carry time on across a jump, as where two recordings were joined. All streams share the correction."""
-        if (dts := packet.dts) is None:
-            return
-        tick = self._ticks[index]
-        now = dts * tick + self._jump
-        gap = now - self._next_dts.get(index, now)
-        if gap < -0.5 or gap > max(self._longest_gap, _LONGEST_GAP):
-            self._jump -= gap
-            now -= gap
-        self._next_dts[index] = now + min((packet.duration or 0) * tick, 0.25)
-        if shift := round(self._jump / tick):
-            packet.dts = dts + shift
-            if packet.pts is not None:
-                packet.pts += shift
+
+def _detached(packet: av.Packet) -> av.Packet:
+    """A copy. A camera's packets, and the raw frames made of them, lie in buffers that are unmapped when it closes."""
+    copy = av.Packet(packet.size)
+    if packet.size:
+        copy.update(packet)  # type: ignore[arg-type]
+    copy.stream, copy.time_base = packet.stream, packet.time_base
+    copy.pts, copy.dts, copy.duration = packet.pts, packet.dts, packet.duration
+    copy.is_keyframe, copy.is_corrupt = packet.is_keyframe, packet.is_corrupt
+    return copy
 
 
 def _area(stream: VideoStream) -> int:

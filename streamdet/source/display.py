@@ -9,8 +9,9 @@ import numpy as np
 
 from streamdet.limits import check_frame_size
 from streamdet.source import tone
-from streamdet.source.orientation import UPRIGHT, Turn
+from streamdet.source.orientation import UPRIGHT, Orientation, Turn
 from streamdet.source.pixels import BT601, BT709, FULL, LIMITED, UNSPECIFIED, Planes, convert, to_rgb, view
+from streamdet.yuv import Yuv, to_yuv
 
 _LUMA_FIRST = re.compile(r"(?:yuvj?4\d\dp|gray|nv\d\d)(?:(9|1[0246])le)?")
 """Opaque pixel formats whose first plane is luma and nothing else, and their depth if it is above 8 bits."""
@@ -29,6 +30,28 @@ class Presentation(NamedTuple):
     """Degrees clockwise."""
     unused_alpha: bool = False
     """Whether an alpha of 0 throughout is only padding, as capture programs leave it."""
+
+
+class Displays:
+    """Gives each picture of a stream its Display. A `copy.deepcopy` or a pickle of it carries on alone."""
+
+    def __init__(self, context: av.VideoCodecContext, stated: Presentation) -> None:
+        self._orientation = Orientation(context.name)
+        self._coded_aspect = float(context.sample_aspect_ratio or 0)
+        self._stated_aspect = stated.pixel_aspect or self._coded_aspect or 1.0
+        self._presentation = stated._replace(pixel_aspect=self._stated_aspect)
+        self._display: Display | None = None
+
+    def of(self, picture: av.VideoFrame, context: av.VideoCodecContext) -> "Display":
+        """A broadcast changes the shape of its pixels between programmes. Until then the container's word counts."""
+        aspect = self._presentation.pixel_aspect
+        if picture.key_frame:
+            coded = float(context.sample_aspect_ratio or 0)
+            aspect = coded if coded and coded != self._coded_aspect else self._stated_aspect
+        self._presentation = self._presentation._replace(pixel_aspect=aspect, turn=self._orientation.of(picture))
+        if not self._display or not self._display.suits(picture, self._presentation):
+            self._display = Display(picture, self._presentation)
+        return self._display
 
 
 class Display:
@@ -82,9 +105,7 @@ class Display:
             luma = cv2.LUT(luma, tone.luma_curve(self._hdr, 8))
         return self._place(luma, picture)
 
-    def yuv(self, picture: av.VideoFrame) -> "Yuv":  # noqa: F821
-        from streamdet.yuv import Yuv, to_yuv
-
+    def yuv(self, picture: av.VideoFrame) -> Yuv:
         if self._is_420:
             return Yuv(*self._place_planes(*map(view, picture.planes), picture=picture))
         if self._is_grey:

@@ -19,6 +19,7 @@ from streamdet.source.base import Notice, Source, SourceInfo
 from streamdet.source.decode import Decoder
 from streamdet.source.demux import Demuxer
 from streamdet.source.frame import Frame
+from streamdet.source.packets import Connection, route
 from streamdet.source.sound import Sound
 from streamdet.source.times import Window
 
@@ -41,9 +42,17 @@ class LiveSource(Source):
         self._last_time = -1.0
         self._link = link = _Link(demuxer)
         self._began = time.monotonic()
-        self.info = SourceInfo(demuxer.address.name, link.first.width, link.first.height, link.rate, None, live=True)
-        if demuxer.audio or demuxer.unreadable_audio:
-            self.sound = Sound(demuxer.audio, demuxer.unreadable_audio)
+        self.info = SourceInfo(
+            demuxer.address.name,
+            link.first.width,
+            link.first.height,
+            link.rate,
+            None,
+            live=True,
+            rotate=demuxer.address.rotate,
+        )
+        self.sound = Sound(window, link.connection.audio, demuxer.unreadable_audio)
+        self.listeners.append(self.sound.receive)
         self._thread = threading.Thread(target=self._run, name="live source", daemon=True)
         self._thread.start()
 
@@ -85,7 +94,7 @@ class LiveSource(Source):
         """Pass on a connection's frames, with `offset` added to their times. Returns why it was lost, if it was."""
         link, first_index = self._link, self._next_index
         with closing(link.demuxer) as demuxer:
-            demuxer.on_sound = self.sound.receiver(demuxer.audio, link.origin - offset) if self.sound else None
+            route(demuxer, link.connection, link.origin - offset, self.listeners)
             for frame in link.frames():
                 frame.index += first_index
                 frame.time = self._last_time = max(frame.time + offset, self._last_time + 0.001)
@@ -141,7 +150,7 @@ class _Link:
     """One connection, whose frames count from 0 and are timed from its first."""
 
     def __init__(self, demuxer: Demuxer) -> None:
-        self.demuxer = demuxer
+        self.demuxer, self.connection = demuxer, Connection(demuxer)
         self._decoder = Decoder(demuxer)
         self._heard = time.monotonic()
         self._packets = self._while_pictures_come(demuxer.packets())

@@ -2,7 +2,9 @@
 
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 import av
 
@@ -11,6 +13,7 @@ from streamdet.source.decode import Decoder
 from streamdet.source.demux import Demuxer
 from streamdet.source.ending import is_cut_short
 from streamdet.source.frame import Frame
+from streamdet.source.packets import Connection, route
 from streamdet.source.skipping import decode_sparingly
 from streamdet.source.sound import Sound
 from streamdet.source.times import Window, format_time
@@ -32,15 +35,21 @@ class RecordedSource(Source):
         self._first = decoder.begin(self._packets, _FIRST_FRAMES)
         first, still = self._first[0], len(self._first) == 1
         duration = None if still else self._duration()
-        self.info = SourceInfo(
-            demuxer.address.name, first.width, first.height, decoder.rate, duration, still=still, origin=decoder.origin
-        )
+        info = SourceInfo(demuxer.address.name, first.width, first.height, decoder.rate, duration, still=still)
+        self.info = replace(info, origin=decoder.origin, first_time=first.time, rotate=demuxer.address.rotate)
+        self.timecode = demuxer.timecode
+        if still and demuxer.address.kind == "file":
+            self.files = (Path(demuxer.address.target),)
         if duration and window.start >= duration and demuxer.format == "mov" and demuxer.video.frames:
             raise demuxer.refusal(self._too_short(duration))
+        if window.end <= first.time:
+            began, end = format_time(first.time), format_time(window.end)
+            raise demuxer.refusal(f"its picture begins at {began}, after the end at {end}")
         if decoder.warning:
             self.warnings.append(decoder.warning)
+        self._connection = Connection(demuxer)
         if demuxer.audio or demuxer.unreadable_audio:
-            self.sound = Sound(demuxer.audio, demuxer.unreadable_audio)
+            self.sound = Sound(window, self._connection.audio, demuxer.unreadable_audio)
 
     @property
     def damaged(self) -> int:
@@ -134,14 +143,10 @@ class RecordedSource(Source):
         return True
 
     def _route_sound(self) -> None:
-        demuxer, sound, window = self._demuxer, self.sound, self.window
-        if sound and sound.wanted:
-            demuxer.on_sound = sound.receiver(demuxer.audio, self._decoder.origin, window.start, window.end)
-            for early in demuxer.early_sound:
-                demuxer.on_sound(*early)
-        else:
-            demuxer.ignore_sound()
-        demuxer.early_sound.clear()
+        listeners = self.listeners + ([self.sound.receive] if self.sound and self.sound.wanted else [])
+        route(self._demuxer, self._connection, self._decoder.origin, listeners)
+        if not listeners:
+            self._demuxer.ignore_sound()
 
     def _judge_ending(self) -> None:
         demuxer = self._demuxer

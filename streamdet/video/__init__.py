@@ -2,7 +2,19 @@
 
 from streamdet.video.canvas import Canvas, Paint
 from streamdet.video.crops import crop, crop_jpeg, save_crop
+from streamdet.video.folder import FolderWriter, is_folder
 from streamdet.video.formats import DEFAULT_QUALITY, check_video_path
 from streamdet.video.writer import VideoWriter
 
-__all__ = ["DEFAULT_QUALITY", "Canvas", "Paint", "VideoWriter", "check_video_path", "crop", "crop_jpeg", "save_crop"]
+__all__ = [
+    "DEFAULT_QUALITY",
+    "Canvas",
+    "FolderWriter",
+    "Paint",
+    "VideoWriter",
+    "check_video_path",
+    "crop",
+    "crop_jpeg",
+    "is_folder",
+    "save_crop",
+]

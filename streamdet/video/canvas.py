@@ -12,6 +12,7 @@ from streamdet.source.pixels import to_rgb
 Colour = tuple[int, int, int]
 """Y, U and V, of limited range."""
 BLACK: Colour = (16, 128, 128)
+WHITE: Colour = (235, 128, 128)
 
 
 def yuv(red: int, green: int, blue: int) -> Colour:
@@ -37,6 +38,12 @@ class Canvas:
             plane[:] = values
         return canvas
 
+    @classmethod
+    def black(cls, width: int, height: int, matrix: int) -> "Canvas":
+        canvas = cls(width, height, matrix)
+        canvas.fill(0, 0, width, height, BLACK)
+        return canvas
+
     def fill(self, left: int, top: int, right: int, bottom: int, colour: Colour) -> None:
         """Paint a rectangle, as much of it as lies in the picture."""
         left, top, right, bottom = max(left, 0), max(top, 0), max(right, 0), max(bottom, 0)
@@ -49,8 +56,7 @@ class Canvas:
         if (width, height) == (self.width, self.height):
             return self
         scale = min(width / self.width, height / self.height)
-        fitted = Canvas(width, height, self.matrix)
-        fitted.fill(0, 0, width, height, BLACK)
+        fitted = Canvas.black(width, height, self.matrix)
         columns, rows = max(round(self.width * scale), 1), max(round(self.height * scale), 1)
         left, top = (width - columns) // 4 * 2, (height - rows) // 4 * 2
         for source, target, step in zip(self.planes, fitted.planes, (1, 2, 2), strict=True):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from streamdet.video.canvas import Canvas, Paint
 
 MARGIN = 0.25
 """What is added on each side of a box, as a share of its shorter side."""
+_WITH_ALPHA = (".png", ".webp", ".tif", ".tiff")
 
 
 def crop(frame: Frame, box: Sequence[float], *, margin: float = MARGIN, longest: int | None = None) -> np.ndarray:
@@ -45,12 +47,14 @@ def encode_image(rgb: np.ndarray, suffix: str, quality: int) -> bytes:
     """An image file's content, with no tags. `quality` is on JPEG's scale, and lossless formats ignore it."""
     setting = {".jpg": cv2.IMWRITE_JPEG_QUALITY, ".jpeg": cv2.IMWRITE_JPEG_QUALITY, ".webp": cv2.IMWRITE_WEBP_QUALITY}
     parameters = [setting[suffix], quality] if suffix in setting else []
-    return cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), parameters)[1].tobytes()
+    order = cv2.COLOR_RGB2BGR if rgb.shape[2] == 3 else cv2.COLOR_RGBA2BGRA
+    return cv2.imencode(suffix, cv2.cvtColor(rgb, order), parameters)[1].tobytes()
 
 
-def painted_rgb(frame: Frame, paint: Paint | None) -> np.ndarray:
-    """The frame in RGB. What the paint leaves alone keeps its exact colour, which 4:2:0 planes could not hold."""
-    rgb = frame.rgb()
+def save_image(path: AnyPath, frame: Frame, paint: Paint | None, quality: int) -> None:
+    """Write a whole frame, atomically. What the paint leaves alone keeps its exact colour, and its transparency."""
+    rgb, suffix = frame.rgb(), Path(path).suffix.lower()
+    alpha = frame.alpha() if suffix in _WITH_ALPHA else None
     if paint:
         canvas = Canvas.of(frame)
         y, u, v = (plane.copy() for plane in canvas.planes)
@@ -58,8 +62,12 @@ def painted_rgb(frame: Frame, paint: Paint | None) -> np.ndarray:
         recoloured = ((canvas.u != u) | (canvas.v != v)).repeat(2, axis=0).repeat(2, axis=1)
         touched = (canvas.y != y) | recoloured[: frame.height, : frame.width]
         touched = cv2.morphologyEx(touched.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))  # no pinholes
-        np.copyto(rgb, canvas.rgb(), where=touched[..., None] > 0)
-    return rgb
+        np.copyto(rgb, canvas.rgb(), where=touched[..., None] > 0)  # 4:2:0 planes could not hold the rest exactly
+        if alpha is not None:  # paint is opaque, or the alpha could still draw a face
+            alpha = np.where(touched, np.uint8(255), alpha)
+    if alpha is not None:
+        rgb = cv2.cvtColor(np.dstack([rgb, alpha]), cv2.COLOR_mRGBA2RGBA)
+    write_bytes(path, encode_image(rgb, suffix, 75 + quality // 4))
 
 
 def _span(low: float, high: float, length: int) -> tuple[int, int]:

@@ -22,8 +22,7 @@ class Format:
 
     def video_options(self, quality: int) -> dict[str, str]:
         if self.video_codec == "libx264":
-            # No B-frames: MP4 times frames by their decoding, and with uneven times it would lose the last ones.
-            return {"preset": "veryfast", "bf": "0", "crf": f"{51 - 0.4 * quality:.1f}"}
+            return {"preset": "veryfast", "crf": f"{51 - 0.4 * quality:.1f}"}
         return {"deadline": "realtime", "cpu-used": "7", "row-mt": "1", "crf": str(round(63 - 0.45 * quality))}
 
 
@@ -43,6 +42,11 @@ FORMATS = {
     ".mkv": Format("matroska", _CLUSTERS, (*_COMMON, *_PCM, "opus", "flac", "vorbis", "mp2", "dts", "truehd")),
     ".webm": Format("webm", _CLUSTERS, ("opus", "vorbis"), "libvpx-vp9", "libopus"),
 }
+
+
+def check_quality(quality: int) -> None:
+    if not 1 <= quality <= 100:
+        raise StreamdetError(f"the quality must be from 1 to 100, not {quality}")
 
 
 def check_video_path(path: AnyPath, *, still: bool = True) -> None:

@@ -1,17 +1,21 @@
 """One of the source's sound tracks in the output: copied if the container takes it, and otherwise encoded anew."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 
 import av
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
 
+from streamdet.source.packets import Timed
 from streamdet.video.formats import Format
 
 _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 8: "7.1"}
 _BITS_A_CHANNEL = 64_000
-LONGEST_PAUSE = 3600.0
+_ADTS_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000, 7350, 0, 0, 0)
+_ADTS_CHANNELS = (0, 1, 2, 3, 4, 5, 6, 8)
+MAX_PAUSE = 3600.0
 """Seconds. A longer one, as when a camera is lost overnight, is shortened: MP4 cannot show a frame for so long."""
 
 
@@ -23,15 +27,19 @@ class Soundtrack:
         stream.metadata["language"] = track.metadata["language"]
         stream.disposition = track.disposition
         self._last = -math.inf
+        self._transcoder: _Transcoder | None = None
 
-    def write(self, time: float, packet: av.Packet) -> None:
-        raise NotImplementedError
+    def write(self, time: float, timed: Timed) -> None:
+        assert self._transcoder
+        self._transcoder.write(time, timed)
 
     def keep_silent_until(self, time: float) -> None:
-        pass
+        if self._transcoder:
+            self._transcoder.keep_silent_until(time)
 
     def finish(self) -> None:
-        pass
+        if self._transcoder:
+            self._transcoder.finish()
 
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:
@@ -41,26 +49,63 @@ class Soundtrack:
                 self._container.mux(packet)
 
 
-def add_soundtrack(container: OutputContainer, track: AudioStream, format: Format, *, has_begun: bool) -> Soundtrack:
-    """One that has not yet begun is encoded, so that it can open with silence."""
-    copy = has_begun and track.codec_context.codec.canonical_name in format.copies
+def add_soundtrack(
+    container: OutputContainer, track: AudioStream, format: Format, *, has_begun: bool = True, live: bool = False
+) -> Soundtrack:
+    """A track is copied only if what may follow can be made to fit it.
+
+    One that has not yet begun must open with silence. A live one may come back in any form, and broadcast AAC may
+    change its form at any packet. Only plain AAC can take both copied and encoded packets.
+    """
+    context = track.codec_context
+    name = context.codec.canonical_name
+    may_change = live or (name == "aac" and not context.extradata)
+    copy = has_begun and name in format.copies and (_is_plain_aac(track) or not may_change)
     return (_Copied if copy else _Encoded)(container, track, format)
 
 
+def _is_plain_aac(track: AudioStream) -> bool:
+    context = track.codec_context
+    is_usual = context.sample_rate in _ADTS_RATES and context.channels in (1, 2, 6)
+    return context.codec.canonical_name == "aac" and context.profile == "LC" and is_usual
+
+
+class _Encoded(Soundtrack):
+    def __init__(self, container: OutputContainer, track: AudioStream, format: Format) -> None:
+        rate = 44100 if track.codec_context.sample_rate == 44100 and format.sound_codec == "aac" else 48000
+        stream = container.add_stream(format.sound_codec, rate)
+        assert isinstance(stream, AudioStream)
+        super().__init__(container, stream, track)
+        self._transcoder = _Transcoder(stream.codec_context, rate, track.codec_context.channels, self._mux)
+
+
 class _Copied(Soundtrack):
+    """From the first packet of another rate or layout on, it is encoded to the track's own."""
+
     def __init__(self, container: OutputContainer, track: AudioStream, format: Format) -> None:
         super().__init__(container, container.add_stream_from_template(track), track)
         # A decoder needs a packet or two to warm up. MP4 can hide them before time 0; Matroska would move the picture.
         self._earliest = -0.05 if format.muxer in ("mp4", "mov") else -0.0005
-        is_aac = track.codec_context.codec.canonical_name == "aac"  # as broadcast, it has a header in each packet
-        self._filter = av.BitStreamFilterContext("aac_adtstoasc" if is_aac else "null", track)
+        self._is_aac, self._form = _is_plain_aac(track), _form(track)
+        self._rate, self._channels = track.codec_context.sample_rate, track.codec_context.channels
+        self._has_headers = self._is_aac and not track.codec_context.extradata
+        if self._has_headers:
+            config = 2 << 11 | _ADTS_RATES.index(self._rate) << 7 | _ADTS_CHANNELS.index(self._channels) << 3
+            self._stream.codec_context.extradata = config.to_bytes(2)
+        self._filter = av.BitStreamFilterContext("aac_adtstoasc" if self._has_headers else "null", track)
 
-    def write(self, time: float, packet: av.Packet) -> None:
+    def write(self, time: float, timed: Timed) -> None:
         if time < self._earliest:
             return
-        time_base = packet.time_base
+        if not self._transcoder and self._is_aac and self._has_changed(timed):
+            encoder = av.CodecContext.create("aac", "w")
+            self._transcoder = _Transcoder(encoder, self._rate, self._channels, self._mux, max(time, 0))
+        if self._transcoder:
+            self._transcoder.write(time, timed)
+            return
+        time_base = timed.packet.time_base
         try:
-            packets = self._filter.filter(packet)
+            packets = self._filter.filter(timed.copy())
         except av.FFmpegError:  # a damaged packet leaves a gap
             return
         for filtered in packets:
@@ -68,24 +113,40 @@ class _Copied(Soundtrack):
             filtered.pts = filtered.dts = round(time / float(time_base))
         self._mux(packets)
 
+    def _has_changed(self, timed: Timed) -> bool:
+        header = int.from_bytes(memoryview(timed.packet)[:4])
+        if self._has_headers and header >> 20 == 0xFFF:
+            return (_ADTS_RATES[header >> 10 & 15], _ADTS_CHANNELS[header >> 6 & 7]) != (self._rate, self._channels)
+        return _form(timed.stream) != self._form or timed.packet.has_sidedata("new_extradata")  # type: ignore[arg-type]
 
-class _Encoded(Soundtrack):
-    def __init__(self, container: OutputContainer, track: AudioStream, format: Format) -> None:
-        self._decoder = track.codec_context
-        self._rate = 44100 if self._decoder.sample_rate == 44100 and format.sound_codec == "aac" else 48000
-        stream = container.add_stream(format.sound_codec, self._rate)
-        assert isinstance(stream, AudioStream)
-        super().__init__(container, stream, track)
-        self._encoder = encoder = stream.codec_context
-        encoder.layout = _LAYOUTS.get(self._decoder.channels, "stereo")
+
+def _form(track: AudioStream) -> tuple[object, ...]:
+    context = track.codec_context
+    return context.name, context.sample_rate, context.channels, context.extradata
+
+
+class _Transcoder:
+    """Decodes packets of any form, and encodes them at one rate and layout, from time `start` on."""
+
+    def __init__(
+        self,
+        encoder: av.AudioCodecContext,
+        rate: int,
+        channels: int,
+        mux: Callable[[list[av.Packet]], None],
+        start: float = 0.0,
+    ) -> None:
+        self._encoder, self._rate, self._mux = encoder, rate, mux
+        encoder.sample_rate, encoder.time_base = rate, Fraction(1, rate)
+        encoder.format, encoder.layout = (encoder.codec.audio_formats or ["fltp"])[0], _LAYOUTS.get(channels, "stereo")
         encoder.bit_rate = _BITS_A_CHANNEL * encoder.channels
-        encoder.time_base = Fraction(1, self._rate)
         self._resamplers: dict[object, av.AudioResampler] = {}
-        self._written = 0
+        self._written = round(start * rate)
 
-    def write(self, time: float, packet: av.Packet) -> None:
+    def write(self, time: float, timed: Timed) -> None:
+        track = timed.connection.audio[timed.track or 0]
         try:
-            frames = self._decoder.decode(packet)
+            frames = track.codec_context.decode(timed.packet)
         except av.FFmpegError:
             return
         for frame in frames:
@@ -98,11 +159,11 @@ class _Encoded(Soundtrack):
                 time += resampled.samples / self._rate
 
     def finish(self) -> None:
-        self._mux(self._stream.encode(None))
+        self._mux(self._encoder.encode(None))
 
     def keep_silent_until(self, time: float) -> None:
         end = round(time * self._rate)
-        self._written = max(self._written, end - round(LONGEST_PAUSE * self._rate))
+        self._written = max(self._written, end - round(MAX_PAUSE * self._rate))
         while self._written < end:
             samples = min(end - self._written, self._rate)
             silence = av.AudioFrame(self._encoder.format.name, self._encoder.layout.name, samples)
@@ -129,4 +190,4 @@ class _Encoded(Soundtrack):
     def _encode(self, frame: av.AudioFrame) -> None:
         frame.sample_rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), self._written
         self._written += frame.samples
-        self._mux(self._stream.encode(frame))
+        self._mux(self._encoder.encode(frame))

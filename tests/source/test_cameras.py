@@ -27,6 +27,8 @@ def opened(monkeypatch):
         return [SimpleNamespace(name=a, description=b, media_types=c) for a, b, c in DEVICES[interface]]
 
     def stand_in(device, mode, format, **options):
+        if mode == "w":
+            return real_open(device, mode, format, **options)
         calls.append((format, device))
         return real_open("testsrc2=s=160x120:r=30:d=0.5,format=yuyv422,realtime", mode, format="lavfi", **options)
 
@@ -80,7 +82,9 @@ def test_a_camera_that_goes_silent_times_out(opened, monkeypatch):
             raise av.BlockingIOError(11, "Resource temporarily unavailable")
 
     stand_in = av.open
-    monkeypatch.setattr(av, "open", lambda *arguments, **options: Silent(stand_in(*arguments, **options)))
+    monkeypatch.setattr(
+        av, "open", lambda *a, **options: (Silent if a[1] == "r" else lambda c: c)(stand_in(*a, **options))
+    )
     with open_source(0, timeout=0.5, reconnect=0) as source:
         *_, notice = source
     assert (notice.kind, notice.reason) == ("lost", "nothing came for 0.5 s")

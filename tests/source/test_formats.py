@@ -22,7 +22,7 @@ FILES = {  # width, height, frames, the last one's time
     "rotate_and_mirror.mp4": (720, 1080, 30, 0.968),
     "screen_extreme_vfr.mp4": (3026, 1386, 63, 7.156),
     "start10s_anamorphic.mp4": (1137, 640, 120, 3.967),
-    "ts_no_initial_keyframe.ts": (626, 352, 15, 0.466),
+    "ts_no_initial_keyframe.ts": (626, 352, 15, 2.602),
     "video_plus_cover_art.mp4": (640, 360, 60, 1.967),
     "vp9_10bit.webm": (426, 240, 72, 2.961),
 }
@@ -49,7 +49,7 @@ def test_every_frame_is_read_and_written_at_its_time_with_the_sound_in_step(form
             if name != "hdr10_av1_portrait.mp4" or index % 30 == 0:
                 writer.write(frame)
     assert (source.info.width, source.info.height, len(times)) == (width, height, count)
-    assert (times[0], times[-1]) == (0, pytest.approx(last, abs=0.001))
+    assert (times[0], times[-1]) == pytest.approx((2.136 * name.startswith("ts_no"), last), abs=0.001)
     assert (source.complete, source.damaged) == (True, 0)
     assert frame_times(output) == pytest.approx(times[:: 30 if name.startswith("hdr") else 1], abs=1e-4)
     shown = first_frame(output)
