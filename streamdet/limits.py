@@ -2,15 +2,15 @@
 
 from streamdet.errors import StreamdetError
 
-MOST_PIXELS = 8192 * 8192
+MAX_PIXELS = 8192 * 8192
 """Room for 8K video either way up, and for photographs of up to 67 megapixels."""
-LONGEST_SIDE = 16384
+MAX_SIDE = 16384
 
 
 def check_frame_size(width: int, height: int) -> None:
     """Refuse a picture past the limit, before memory is spent on it."""
-    if width * height > MOST_PIXELS or max(width, height) > LONGEST_SIDE:
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
         raise StreamdetError(
-            f"the picture is {width}×{height}, past the limit of {MOST_PIXELS // 10**6} megapixels "
-            f"and {LONGEST_SIDE} pixels a side"
+            f"the picture is {width}×{height}, past the limit of {MAX_PIXELS // 10**6} megapixels "
+            f"and {MAX_SIDE} pixels a side"
         )

@@ -15,7 +15,7 @@ from itertools import pairwise
 
 import av
 
-from streamdet.limits import MOST_PIXELS
+from streamdet.limits import MAX_PIXELS
 from streamdet.source import bitstream
 from streamdet.source.base import FALLBACK_RATE
 from streamdet.source.demux import Demuxer
@@ -23,11 +23,11 @@ from streamdet.source.display import Displays, Presentation
 from streamdet.source.frame import Frame
 from streamdet.source.pages import why_not_whole
 
-_HIGHEST_RATE = 500
+_MAX_RATE = 500
 """A stated rate above this is only the resolution of the container's clock."""
-_LONGEST_STEP = 1e6
+_MAX_STEP = 1e6
 """Seconds between two frames. A timestamp that leaps farther, or farther than the source lasts, is damaged."""
-_SAFE_TO_THIN = ("h264", "mpeg1video", "mpeg2video")
+_CAN_SKIP_NONREF = ("h264", "mpeg1video", "mpeg2video")
 """Codecs in which no frame ever depends on one that the decoder calls unreferenced."""
 _WITH_ALPHA = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 """Decoders that read a WebM's transparency, which FFmpeg's own ignore."""
@@ -46,7 +46,7 @@ class Decoder:
             self._context = context = av.CodecContext.create(_WITH_ALPHA[self._codec], "r")  # type: ignore[assignment]
         context.thread_type = "SLICE" if demuxer.live else "AUTO"  # threads by frame each hold one frame back
         context.thread_count = threads
-        context.options = {"max_pixels": str(2 * MOST_PIXELS)}
+        context.options = {"max_pixels": str(2 * MAX_PIXELS)}
         if demuxer.live and context.name == "libdav1d":
             context.options["max_frame_delay"] = "1"
         self.tick = float(demuxer.video.time_base or 0)
@@ -56,13 +56,13 @@ class Decoder:
         self.countable = True
         """See Note [Counting frames]."""
         self._waiting: list[tuple[int, bool]] = []
-        self._thinning = False
+        self._skips_nonref = False
         self._last_time = -math.inf
         self._shift = 0.0
         self._stuck = False
         self._last_stamp: int | None = None
         whole = 0 if demuxer.live else (demuxer.container.duration or 0) / 1e6
-        self._longest_step = min(whole + 60 if whole > 0 else math.inf, _LONGEST_STEP)
+        self._max_step = min(whole + 60 if whole > 0 else math.inf, _MAX_STEP)
 
     def begin(self, packets: Iterator[av.Packet], count: int) -> list[Frame]:
         """Decode the first `count` frames, or fewer if there are no more."""
@@ -91,8 +91,8 @@ class Decoder:
         """The frames that are ready after this packet. One that is not `wanted` is decoded only if others need it."""
         if self.countable:
             self._expect(packet, skipped=not wanted)
-        if self._thinning == wanted and self._codec in _SAFE_TO_THIN:
-            self._thinning = not wanted
+        if self._skips_nonref == wanted and self._codec in _CAN_SKIP_NONREF:
+            self._skips_nonref = not wanted
             self._context.skip_frame = "DEFAULT" if wanted else "NONREF"
         return [self._frame(picture) for picture in self._decode(packet)]
 
@@ -160,7 +160,7 @@ class Decoder:
         else:
             measured = (len(stamps) - 1) / ((max(stamps) - min(stamps)) * self.tick or 1)
             rates = [nominal if abs(nominal - average) < 0.05 * average else average, nominal, measured]
-        self.rate = next((rate for rate in rates if 0 < rate <= _HIGHEST_RATE), 0) or FALLBACK_RATE
+        self.rate = next((rate for rate in rates if 0 < rate <= _MAX_RATE), 0) or FALLBACK_RATE
         if not self._timed and self.rate not in rates and len(pictures) > 1:
             self.warning = f"{demuxer.address.name} has no usable timestamps or frame rate; assuming {self.rate:g} fps"
         stated = Presentation(demuxer.crop, float(stream.sample_aspect_ratio or 0), rotate=demuxer.address.rotate)
@@ -185,7 +185,7 @@ class Decoder:
             return (self.next_index - 1) / self.rate
         stamp, last = picture.dts if self._by_dts else picture.best_effort_timestamp, self._last_time
         time = math.inf if stamp is None else self.time_of(stamp)
-        if time > max(last, self.first_time) + self._longest_step:  # absent, or damaged
+        if time > max(last, self.first_time) + self._max_step:  # absent, or damaged
             time = max(last + 1 / self.rate, self.first_time)
         stuck = time <= last
         has_stopped = self._stuck and stamp == self._last_stamp

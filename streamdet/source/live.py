@@ -23,9 +23,9 @@ from streamdet.source.packets import Connection, route
 from streamdet.source.sound import Sound
 from streamdet.source.times import Window
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 15.0
+FIRST_PAUSE, MAX_PAUSE = 0.5, 15.0
 """Seconds between attempts to connect again. The pause doubles each time."""
-MOST_LAG = 1.0
+MAX_LAG = 1.0
 """If decoding itself falls this many seconds behind, it skips to the next keyframe."""
 _POLL = 0.1
 
@@ -116,7 +116,7 @@ class LiveSource(Source):
                 time.sleep(min(pause, _POLL))
             if self._stopped:
                 return False
-            pause = min(2 * pause, LONGEST_PAUSE)
+            pause = min(2 * pause, MAX_PAUSE)
             demuxer = None
             try:
                 demuxer = Demuxer(old.address, old.asked_timeout)
@@ -170,7 +170,7 @@ class _Link:
         yield from (self._stamp(frame, arrival) for frame in self._ready)
         lag_at_skip = None
         backlog = [] if self._untimed or self._in_bursts else self._backlog()
-        keyframes = (n for n, packet in enumerate(backlog) if packet.is_keyframe and self._time(packet) > MOST_LAG)
+        keyframes = (n for n, packet in enumerate(backlog) if packet.is_keyframe and self._time(packet) > MAX_LAG)
         if newest := max(keyframes, default=0):
             yield from (self._stamp(frame, arrival) for frame in decoder.drain())
             decoder.next_index += sum(map(decoder.is_shown, backlog[:newest]))
@@ -180,7 +180,7 @@ class _Link:
                 if lag >= lag_at_skip:  # skipping gained nothing, so the delay is the sender's
                     self._anchor += lag
                 lag_at_skip = None
-            elif lag_at_skip is None and lag > MOST_LAG:
+            elif lag_at_skip is None and lag > MAX_LAG:
                 lag_at_skip = lag
                 yield from (self._stamp(frame, arrival) for frame in decoder.drain())
             if lag_at_skip is None:

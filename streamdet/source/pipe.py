@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from streamdet.errors import StreamdetError
 
-_LONGEST_PREAMBLE = 1 << 16
+_MAX_PREAMBLE = 1 << 16
 
 
 class Pipe(io.RawIOBase):
@@ -66,6 +66,6 @@ def open_pipe(target: str) -> Any:
 
 def _index_comes_last(pipe: Pipe) -> bool:
     offset = 0
-    while offset < _LONGEST_PREAMBLE and (box := pipe.peek(offset, 8))[4:] in (b"ftyp", b"free", b"wide", b"skip"):
+    while offset < _MAX_PREAMBLE and (box := pipe.peek(offset, 8))[4:] in (b"ftyp", b"free", b"wide", b"skip"):
         offset += max(int.from_bytes(box[:4]), 8)
-    return offset >= _LONGEST_PREAMBLE or box[4:] == b"mdat"
+    return offset >= _MAX_PREAMBLE or box[4:] == b"mdat"

@@ -11,30 +11,30 @@ from streamdet.source.decode import Decoder
 from streamdet.source.frame import Frame
 from streamdet.source.times import Window
 
-_LONGEST_RUN = 64
-_MOST_HELD_BYTES = 1 << 26
+_MAX_MINI_GOP = 64
+_MAX_HELD_BYTES = 1 << 26
 """Where keyframes are farther apart than this, packets are decoded in case they are needed."""
 
-Run = list[av.Packet]
-"""A frame, and those after it in the file that are shown before it. Runs follow each other in time."""
+MiniGop = list[av.Packet]
+"""A frame, and those after it in the file that are shown before it. Mini-GOPs follow each other in time."""
 
 
 def decode_sparingly(decoder: Decoder, packets: Iterable[av.Packet], window: Window, in_step: bool) -> Iterator[Frame]:
     """The frames that `window` wants, among others. `in_step` says that the decoder has had the packets before."""
     held = _Held(decoder, in_step)
     latest = -1.0
-    for run in _runs(packets):
-        times = {packet.pts: decoder.time_of(packet.pts) for packet in run if packet.pts is not None}
+    for group in _mini_gops(packets):
+        times = {packet.pts: decoder.time_of(packet.pts) for packet in group if packet.pts is not None}
         if times and window.is_over(min(times.values())):
             return
-        visible = sorted(packet.pts for packet in run if packet.pts is not None and decoder.is_shown(packet))
+        visible = sorted(packet.pts for packet in group if packet.pts is not None and decoder.is_shown(packet))
         wanted = {pts for pts in visible if times[pts] <= latest or window.takes(times[pts])}
         latest = max([latest, *times.values()])
-        first = run[0]
+        first = group[0]
         if first.pts is not None and decoder.can_begin_at(first) and all(pts >= first.pts for pts in wanted):
             yield from held.forget(first.pts)
-        held.add(run)
-        if wanted or len(times) < len(run) or held.size > _MOST_HELD_BYTES:
+        held.add(group)
+        if wanted or len(times) < len(group) or held.size > _MAX_HELD_BYTES:
             yield from held.decode(wanted)
 
 
@@ -49,9 +49,9 @@ class _Held:
         self._keyframe: int | None = None
         self.size = 0
 
-    def add(self, run: Run) -> None:
-        self._packets += run
-        self.size += sum(packet.size for packet in run)
+    def add(self, group: MiniGop) -> None:
+        self._packets += group
+        self.size += sum(packet.size for packet in group)
 
     def forget(self, keyframe: int) -> Iterator[Frame]:
         """Start afresh at the keyframe that comes next, unless that saves nothing."""
@@ -72,12 +72,12 @@ class _Held:
         self._keyframe = None
 
 
-def _runs(packets: Iterable[av.Packet]) -> Iterator[Run]:
-    run: Run = []
+def _mini_gops(packets: Iterable[av.Packet]) -> Iterator[MiniGop]:
+    group: MiniGop = []
     for packet in packets:
-        if run and (len(run) == _LONGEST_RUN or packet.is_keyframe or (packet.pts or 0) > (run[0].pts or 0)):
-            yield run
-            run = []
-        run.append(packet)
-    if run:
-        yield run
+        if group and (len(group) == _MAX_MINI_GOP or packet.is_keyframe or (packet.pts or 0) > (group[0].pts or 0)):
+            yield group
+            group = []
+        group.append(packet)
+    if group:
+        yield group

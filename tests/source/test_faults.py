@@ -135,7 +135,7 @@ def test_a_huge_video_is_refused_from_its_header(tmp_path):
 
 
 def test_a_stream_that_grows_past_the_limit_is_refused_there(tmp_path, monkeypatch):
-    monkeypatch.setattr("streamdet.limits.MOST_PIXELS", 96 * 64)
+    monkeypatch.setattr("streamdet.limits.MAX_PIXELS", 96 * 64)
     parts = [make_video(tmp_path / f"{width}.h264", 300, size=(width, 64)).read_bytes() for width in (96, 192)]
     (tmp_path / "a.h264").write_bytes(b"".join(parts))
     with pytest.raises(StreamdetError, match="192×64, past the limit"):

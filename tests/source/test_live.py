@@ -143,7 +143,7 @@ def test_a_live_source_can_be_sampled_and_given_an_end():
 def test_a_decoder_that_cannot_keep_up_skips_to_keyframes(monkeypatch):
     decode = Decoder._decode
     monkeypatch.setattr(Decoder, "_decode", lambda self, packet: time.sleep(0.1) or decode(self, packet))
-    monkeypatch.setattr(live, "MOST_LAG", 0.3)
+    monkeypatch.setattr(live, "MAX_LAG", 0.3)
     with http_server(stream(frames=75)) as url, open_source(url, reconnect=0) as source:
         frames = list(source.frames())
     assert all(frame.index == number_in(frame.luma()) for frame in frames)
