@@ -4,15 +4,18 @@ Importing this package is cheap. PyAV, NumPy and OpenCV are loaded when a source
 """
 
 import math
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Real
 
 from streamdet.errors import StreamdetError
-from streamdet.source.address import AnySource, hide_passwords, is_named, locate, public_name, source_files
+from streamdet.source.address import AnySource, is_named, locate, public_name, source_files
 from streamdet.source.base import FALLBACK_RATE, Notice, Source, SourceInfo
 from streamdet.source.frame import Frame
+from streamdet.source.modes import Mode
 from streamdet.source.times import Window, format_time, parse_time
+from streamdet.source.urls import hide_passwords
 
 __all__ = [
     "AnySource",
@@ -57,10 +60,13 @@ def open_source(
     at or after each of the times `at`. A lost live source is tried again for `reconnect` seconds.
     `threads` limits the decoder of a file; 0 uses all cores. `rotate` turns the picture clockwise, in degrees.
     `fps` is the rate of arrays or of numbered images, and `bgr` says that arrays are in OpenCV's order.
+    With `wait`, a stream that is down is no error: its size is 0 until a `reconnected` notice follows the `lost` one.
+    `ca_file` holds the certificates to trust, in place of the system's. The rest choose a camera's mode.
     """
     from streamdet.source.arrays import ArraySource
     from streamdet.source.demux import Demuxer
     from streamdet.source.live import LiveSource
+    from streamdet.source.opening import UnreadableError
     from streamdet.source.recorded import RecordedSource
     from streamdet.source.sequence import SequenceSource
 
@@ -73,12 +79,20 @@ def open_source(
         if not isinstance(source, Iterable) or isinstance(source, bytes):
             raise StreamdetError(f"the source must be a name or an iterable of arrays, not {type(source).__name__}")
         return ArraySource(source, window, float(fps or FALLBACK_RATE), bgr, int(rotate))
-    address = replace(locate(source), rotate=int(rotate))
+    mode = Mode.parse(camera_size, camera_rate, camera_format)
+    address = replace(locate(source), rotate=int(rotate), ca_file=ca_file and os.fspath(ca_file), mode=mode)
     if address.kind == "sequence":
         return SequenceSource(address, window, fps and float(fps))
-    demuxer = Demuxer(address, timeout)
     try:
-        return LiveSource(demuxer, window, reconnect) if demuxer.live else RecordedSource(demuxer, window, threads)
+        demuxer = Demuxer(address, timeout)
+    except UnreadableError as error:
+        if not (wait and reconnect and error.may_come):
+            raise
+        return LiveSource(address, timeout, window, reconnect, error.reason)
+    try:
+        if demuxer.live:
+            return LiveSource(address, timeout, window, reconnect, demuxer, wait=wait)
+        return RecordedSource(demuxer, window, threads)
     except BaseException:
         demuxer.close()
         raise

@@ -8,9 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, TypeGuard
-from urllib.parse import quote
 
 from streamdet.errors import StreamdetError
+from streamdet.source.modes import Mode
+from streamdet.source.urls import hidden, with_quoted_password
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm", ".avif", ".jp2"}
 IMAGE_SUFFIXES |= {".jfif", ".heic", ".heif"}
@@ -23,10 +24,6 @@ AnySource = Named | Iterable[Any]
 """A name, a camera's index, or arrays."""
 
 _URL = re.compile(r"([a-z][a-z0-9+]+)://", re.IGNORECASE)
-_LOGIN = re.compile(r"^((?:[a-z][a-z0-9+]*:?/+)?+[^:/]*:)(.+)@", re.IGNORECASE | re.DOTALL)
-_TOKEN_AS_USER = re.compile(r"^(https?://)[^:/]+@", re.IGNORECASE)
-_SECRET_PARAMETER = re.compile(r"((?:pass|pw|psw|secret|token|key|sig|auth|credential|jwt)[a-z_-]{0,20}=)[^&]*", re.I)
-_HOST_AND_PORT = re.compile(r"[^/]+//([^/?#]*@)?(\[[^]]*]|[^:/?#@]*)(:\d+)?([/?]|$)")
 _NUMBERED = re.compile(r"%\d*d")
 
 
@@ -45,15 +42,9 @@ class Address:
     """Whether the images were named by a pattern such as %04d, as the frames of a video are."""
     rotate: int = 0
     """Degrees clockwise by which the user wants the picture turned."""
-
-
-def hide_passwords(text: str) -> str:
-    """The text with `***` for the passwords and tokens of any URLs in it."""
-    return re.sub(r"(?i)\b[a-z][a-z0-9+]{1,15}://\S+", lambda url: _hide(url[0]), text)
-
-
-def _hide(url: str) -> str:
-    return _SECRET_PARAMETER.sub(r"\1***", _TOKEN_AS_USER.sub(r"\1***@", _LOGIN.sub(r"\1***@", url)))
+    ca_file: str | None = None
+    mode: Mode = field(default_factory=Mode)
+    """What the user wants of a camera."""
 
 
 def is_named(source: AnySource) -> TypeGuard[Named]:
@@ -66,7 +57,7 @@ def public_name(source: AnySource) -> str:
         return ARRAYS
     name = str(source) if isinstance(source, int) else os.fspath(source)
     if not os.path.lexists(name) and not os.path.splitdrive(name)[0]:
-        name = _hide(name.strip())
+        name = hidden(name.strip())
     return os.fsencode(name).decode(errors="replace")
 
 
@@ -130,8 +121,6 @@ def file_address(path: Path, name: str) -> Address:
 
 def _url(url: str, scheme: str, name: str) -> Address:
     url = scheme.lower() + url[len(scheme) :]
-    if not _HOST_AND_PORT.match(url):  # a password with / ? or # in it, typed as it is
-        url = _LOGIN.sub(lambda login: f"{login[1]}{quote(login[2], safe='')}@", url)
     if url.startswith("file://"):
         from urllib.request import url2pathname
 
@@ -147,13 +136,14 @@ def _url(url: str, scheme: str, name: str) -> Address:
     }
     if url.startswith(("rtsp", "rtmp")):  # their headers describe the streams, so a long look only adds delay
         options |= {"fpsprobesize": "3"}
-    return Address("url", name, url, options=options)
+    return Address("url", name, with_quoted_password(url), options=options)
 
 
 def _camera(wanted: str) -> Address:
-    from streamdet.source.cameras import camera_address
+    from streamdet.source.cameras import NON_BLOCKING, find_camera
 
-    return camera_address(wanted)
+    target, interface = find_camera(wanted)
+    return Address("camera", f"camera:{wanted}", target, interface, NON_BLOCKING)
 
 
 def _sequence(name: str, paths: list[Path]) -> Address:

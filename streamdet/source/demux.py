@@ -1,13 +1,11 @@
-"""Opening a container, choosing its streams, and reading its packets through faults and jumps of the clock."""
+"""Choosing a container's streams, and reading their packets through faults."""
 
+import errno
 import math
-import re
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain
-from pathlib import Path
 from typing import Any, cast
 
 import av
@@ -21,11 +19,9 @@ from streamdet.limits import check_frame_size
 from streamdet.source.address import Address
 from streamdet.source.clock import Joiner, without_strays
 from streamdet.source.crop import container_crop
-from streamdet.source.pipe import Pipe, open_pipe
-from streamdet.source.structure import length_without_broken_index
+from streamdet.source.opening import Opened, UnreadableError
+from streamdet.source.pipe import Pipe
 
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-"""PyAV 18 raises on a tag that is not UTF-8, unless told otherwise. PyAV 19 neither raises nor has the option."""
 _TEXT_ART = ("tty", "bin", "xbin", "adf", "idf")
 """FFmpeg offers to show text files as video."""
 _MAX_GAP = 10.0
@@ -38,12 +34,9 @@ _MAX_FAULTS_IN_A_ROW = 1000
 _MIN_FRAMES = 10
 """A track with fewer, beside a longer one, holds stills, as in a phone's motion photo."""
 
-# Options are given before the format is known, so most go unused, and PyAV 19 warns of that.
-warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
-
 
 class Demuxer:
-    """One connection to a source. No message from here holds FFmpeg's own, which quotes the URL with its password."""
+    """One connection to a source."""
 
     def __init__(self, address: Address, timeout: float = math.inf) -> None:
         self.address, self.asked_timeout = address, timeout
@@ -60,9 +53,9 @@ class Demuxer:
         self.on_packet: Callable[[float, av.Packet], None] = lambda *timed: self.early.append(timed)
         """Takes each packet of picture and sound, after its time on the container's clock."""
         self._demuxing: Any = None
-        self._file: Any = None
         self.opened = time.monotonic()
-        self.container = self._open()
+        self._input = Opened(address, self.timeout)
+        self.container = self._input.container
         try:
             self.format = self.container.format.name.partition(",")[0]
             self.video = self._choose_video()
@@ -129,47 +122,16 @@ class Demuxer:
                 stream.discard = Discard.all
 
     def interrupt(self) -> None:
-        if isinstance(self._file, Pipe):
-            self._file.stopped = True
+        if isinstance(self._input.file, Pipe):
+            self._input.file.stopped = True
 
     def close(self) -> None:
         if self._demuxing:
             self._demuxing.close()  # it holds a packet, which may lie in a camera's buffer
-        self.container.close()
-        if self._file:
-            self._file.close()
+        self._input.close()
 
-    def refusal(self, reason: str) -> StreamdetError:
-        return StreamdetError(f"cannot read {self.address.name}: {reason}")
-
-    def _open(self) -> av.container.InputContainer:
-        address = self.address
-        try:
-            if address.kind == "pipe":
-                self._file = open_pipe(address.target)
-            target, options = address.target, dict(address.options)
-            if address.kind == "file" and (length := length_without_broken_index(Path(target))):
-                target, options["end"] = f"subfile:file:{target}", str(length)
-            return av.open(
-                self._file or target,
-                "r",
-                format=address.format,
-                container_options=options,
-                timeout=self.timeout if self.timeout < math.inf else None,
-                **_ANY_TAGS,
-            )
-        except (av.FFmpegError, OSError) as error:
-            reason = self._explain(error, self.opened)
-        if self._file:
-            self._file.close()
-        raise self.refusal(reason)  # outside the handler, so that no traceback holds the original
-
-    def _explain(self, error: av.FFmpegError | OSError, began: float) -> str:
-        if isinstance(error, av.ExitError) or time.monotonic() - began >= self.timeout:
-            return f"nothing came for {self.timeout:g} s"
-        if isinstance(error, av.InvalidDataError | av.EOFError):
-            return "it is not a video or image, or it is damaged or cut short"
-        return re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), error.strerror or "unknown fault")
+    def refusal(self, reason: str) -> UnreadableError:
+        return UnreadableError(self.address.name, reason, may_come=bool(self.failure) and self.live)
 
     def _choose_video(self) -> VideoStream:
         streams = self.container.streams
@@ -209,8 +171,10 @@ class Demuxer:
         if self.format in ("hls", "dash", "rtsp"):
             return not has_end
         is_image = self.format == "image2" or self.format.endswith("_pipe")
-        has_size = 0 < (self.container.size or 0) < 2**62
-        return not (self.address.target.startswith(("http", "ftp")) and (has_end or has_size or is_image))
+        return not (self.address.target.startswith(("http", "ftp")) and (has_end or self._has_size() or is_image))
+
+    def _has_size(self) -> bool:
+        return 0 < (self.container.size or 0) < 2**62
 
     def _account(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
         for packet in packets:
@@ -227,25 +191,40 @@ class Demuxer:
             try:
                 self._demuxing = self.container.demux()
                 for packet in map(_detached, self._demuxing) if self.format == "video4linux2" else self._demuxing:
+                    if self._input.client and self._is_client_lost():
+                        return
                     if packet.size:
                         yield packet
                         faults, heard = 0, time.monotonic()
                     elif packet.dts is None and packet.pts is None:
                         break
-                if time.monotonic() - heard >= self.timeout:
+                if not self._is_client_lost() and time.monotonic() - heard >= self.timeout:
                     self.failure = f"nothing came for {self.timeout:g} s"
                 return
             except av.FFmpegError as error:
                 if isinstance(error, av.BlockingIOError) and time.monotonic() - heard < self.timeout:
                     time.sleep(0.002)  # a camera that has no frame yet
                     continue
+                if self._is_client_lost():
+                    return
+                if error.errno == errno.EIO and self.address.kind == "url" and not self.live and not self._has_size():
+                    return  # a server that states no length ends a file by hanging up
                 faults += 1
                 hopeless = faults > _MAX_FAULTS_IN_A_ROW or time.monotonic() - heard >= self.timeout
                 if hopeless or not isinstance(error, av.InvalidDataError):
-                    self.failure = self._explain(error, heard)
+                    self.failure = self._input.explain(error, heard)
                     return
                 self.damaged += faults == 1
                 self.last_is_cut = True
+
+    def _is_client_lost(self) -> bool:
+        """Take note of what an HLS playlist's client could not fetch."""
+        if client := self._input.client:
+            self.damaged, client.missing = self.damaged + client.missing, 0
+            if client.is_lost and client.fault:
+                self.failure = self._input.explain(client.fault, time.monotonic())
+                return True
+        return False
 
 
 def _detached(packet: av.Packet) -> av.Packet:

@@ -9,16 +9,19 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain, islice
 
 import av
 from av.format import Flags
 
 from streamdet.errors import StreamdetError
-from streamdet.source.base import Notice, Source, SourceInfo
+from streamdet.source.address import Address
+from streamdet.source.base import FALLBACK_RATE, Notice, Source, SourceInfo
 from streamdet.source.decode import Decoder
 from streamdet.source.demux import Demuxer
 from streamdet.source.frame import Frame
+from streamdet.source.opening import UnreadableError
 from streamdet.source.packets import Connection, route
 from streamdet.source.sound import Sound
 from streamdet.source.times import Window
@@ -31,34 +34,44 @@ _POLL = 0.1
 
 
 class LiveSource(Source):
-    def __init__(self, demuxer: Demuxer, window: Window, reconnect: float) -> None:
+    """`first` is the first connection, or the reason why there is none. With `wait`, it may yet fail."""
+
+    def __init__(
+        self,
+        address: Address,
+        timeout: float,
+        window: Window,
+        reconnect: float,
+        first: Demuxer | str,
+        wait: bool = False,
+    ) -> None:
         super().__init__(window)
-        self._reconnect = reconnect
+        self._address, self._timeout, self._reconnect = address, timeout, reconnect
         self._mail: deque[Frame | Notice] = deque(maxlen=1000)
         self._arrived = threading.Condition()
         self._ended = False
         self._error: Exception | None = None
         self._earlier_damage = self._next_index = 0
         self._last_time = -1.0
-        self._link = link = _Link(demuxer)
-        self._began = time.monotonic()
-        self.info = SourceInfo(
-            demuxer.address.name,
-            link.first.width,
-            link.first.height,
-            link.rate,
-            None,
-            live=True,
-            rotate=demuxer.address.rotate,
-        )
-        self.sound = Sound(window, link.connection.audio, demuxer.unreadable_audio)
+        self._link: _Link | None = None
+        self.info = SourceInfo(address.name, 0, 0, FALLBACK_RATE, None, live=True, rotate=address.rotate)
+        self.sound = Sound(window, [], 0)
         self.listeners.append(self.sound.receive)
-        self._thread = threading.Thread(target=self._run, name="live source", daemon=True)
+        reason = first if isinstance(first, str) else None
+        try:
+            if isinstance(first, Demuxer):
+                self._connect(first)
+        except UnreadableError as error:
+            if not (wait and reconnect and error.may_come):
+                raise
+            reason = error.reason
+        self._began = time.monotonic()
+        self._thread = threading.Thread(target=self._run, args=(reason,), name="live source", daemon=True)
         self._thread.start()
 
     @property
     def damaged(self) -> int:
-        return self._earlier_damage + self._link.damaged
+        return self._earlier_damage + (self._link.damaged if self._link else 0)
 
     def __iter__(self) -> Iterator[Frame | Notice]:
         while not self._stopped:
@@ -78,11 +91,11 @@ class LiveSource(Source):
         super().close()
         self._thread.join(0.5)  # if it is waiting on the network, it closes the connection when that times out
 
-    def _run(self) -> None:
+    def _run(self, reason: str | None) -> None:
         try:
-            offset = 0.0
-            while (reason := self._receive(offset)) and self._connect_again(reason):
-                offset = max(self._clock(), self._last_time + 0.001)
+            reason = reason or self._receive(0.0)
+            while reason and self._connect_again(reason):
+                reason = self._receive(max(self._clock(), self._last_time + 0.001))
         except Exception as error:
             self._error = error
         finally:
@@ -93,6 +106,7 @@ class LiveSource(Source):
     def _receive(self, offset: float) -> str | None:
         """Pass on a connection's frames, with `offset` added to their times. Returns why it was lost, if it was."""
         link, first_index = self._link, self._next_index
+        assert link
         with closing(link.demuxer) as demuxer:
             route(demuxer, link.connection, link.origin - offset, self.listeners)
             for frame in link.frames():
@@ -109,7 +123,7 @@ class LiveSource(Source):
 
     def _connect_again(self, reason: str) -> bool:
         self._post(Notice("lost", self._clock(), time.time(), reason))
-        lost, pause, old = time.monotonic(), FIRST_PAUSE, self._link.demuxer
+        lost, pause = time.monotonic(), FIRST_PAUSE
         while time.monotonic() - lost < self._reconnect and not self.window.is_over(self._clock()):
             due = time.monotonic() + pause
             while time.monotonic() < due and not self._stopped:
@@ -117,21 +131,35 @@ class LiveSource(Source):
             if self._stopped:
                 return False
             pause = min(2 * pause, MAX_PAUSE)
-            demuxer = None
             try:
-                demuxer = Demuxer(old.address, old.asked_timeout)
+                demuxer = Demuxer(self._address, self._timeout)
                 if not demuxer.live:  # a broadcast that is over, and is now offered as a recording
                     demuxer.close()
-                    return False
-                self._earlier_damage, self._link = self.damaged, _Link(demuxer)
-            except StreamdetError:
-                if demuxer:
-                    demuxer.close()
+                    if self._link:
+                        return False
+                    raise demuxer.refusal("it has come up as a recording, not a stream; run this again")
+                self._connect(demuxer)
+            except StreamdetError as error:
+                if not self._link and not (isinstance(error, UnreadableError) and error.may_come):
+                    raise  # such as a wrong password, which could not be told while it was down
                 continue
             self._post(Notice("reconnected", self._clock(), time.time()))
             return True
-        self.problem = f"{self.info.name} was lost and did not come back: {reason}"
+        self.problem = (
+            f"{self.info.name} {'was lost and did not come back' if self._link else 'did not come'}: {reason}"
+        )
         return False
+
+    def _connect(self, demuxer: Demuxer) -> None:
+        try:
+            link = _Link(demuxer)
+        except BaseException:
+            demuxer.close()
+            raise
+        if self.sound and not self._link:
+            self.info = replace(self.info, width=link.first.width, height=link.first.height, fps=link.rate)
+            self.sound.tracks, self.sound.unreadable = link.connection.audio, demuxer.unreadable_audio
+        self._earlier_damage, self._link = self.damaged, link
 
     def _clock(self) -> float:
         return max(time.monotonic() - self._began, self._last_time)

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import IO, Any
 
+from streamdet.destination import writing
 from streamdet.errors import StreamdetError
 
 _MAX_PREAMBLE = 1 << 16
@@ -58,9 +59,9 @@ def open_pipe(target: str) -> Any:
     if not _index_comes_last(pipe):
         return pipe
     copy = tempfile.TemporaryFile()  # noqa: SIM115
-    with pipe:
+    with pipe, writing(f"a temporary file in {tempfile.gettempdir()}"):
         shutil.copyfileobj(pipe, copy)
-    copy.seek(0)
+        copy.seek(0)
     return copy
 
 

@@ -54,7 +54,7 @@ def test_a_camera_is_found_by_index_or_name(opened, monkeypatch, platform, name,
     monkeypatch.setattr("streamdet.source.cameras.PLATFORM", platform)
     with open_source(name) as source:
         frame = next(iter(source))
-    assert opened == [expected]
+    assert set(opened) == {expected}
     assert (source.info.live, source.info.fps, frame.luma().shape) == (True, 30, (120, 160))
     assert frame.wall_time
 
