@@ -39,6 +39,7 @@ _REQUEST = ("saved", "matte", "style", "shape", "padding", "keep", "only", "also
 )
 @common.model_options
 @common.span_options
+@common.stream_options
 @click.option("--quality", type=int, metavar="1-100", help="Of the video. The default is 70.")
 @common.switch("mute", "Leave the sound out of the video.")
 @common.config_option
@@ -63,6 +64,7 @@ def command(**flags: Any) -> None:
         for event in stack.enter_context(closing(job.events(stop))):
             if isinstance(event, Start):
                 bar.close()
+                photos = event.photos or event.still
                 last = min(filter(None, (event.duration, settings.end)), default=0)
                 seconds = max(last - (settings.start or 0), 0)
                 progress = bar.enter_context(
@@ -74,7 +76,7 @@ def command(**flags: Any) -> None:
             progress.summarise()
         elif not settings.quiet:
             summary = job.summary
-            line = f"{_count(summary.frames, 'frame')} written, {_count(len(summary.covered), 'track')} covered"
+            line = f"{_count(summary.frames, 'photo' if photos else 'frame')} written, {_count(len(summary.covered), 'track')} covered"
             common.say(line + (f", {len(summary.visible)} left visible" if summary.visible else ""))
 
 

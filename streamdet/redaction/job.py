@@ -21,8 +21,8 @@ from streamdet.errors import StreamdetError
 from streamdet.events import End, Event, FrameEvent, Start
 from streamdet.events.structs import Covering
 from streamdet.pipeline import CutShortError, events_of, open_configured
-from streamdet.redaction.choices import check_in_span, selection_for
-from streamdet.redaction.output import Delayed, Output, Summary
+from streamdet.redaction.choices import Choices
+from streamdet.redaction.output import Delayed, Output, Summary, check_writable
 from streamdet.redaction.request import Request
 from streamdet.redaction.saved import Saved, digest
 from streamdet.redaction.search import check_same_search, thorough
@@ -30,9 +30,11 @@ from streamdet.settings import Settings
 from streamdet.sinks import EventFile
 from streamdet.source import source_files
 from streamdet.source.times import SLACK
-from streamdet.video import check_video_path
+from streamdet.video import check_video_path, is_folder
 
 log = logging.getLogger(__name__)
+
+_PLAYLISTS = (".m3u8", ".mpd", ".sdp")
 
 
 class Job:
@@ -48,6 +50,8 @@ class Job:
         self._settings, self._request, self._flags = settings, request, flags
         self._writes = bool(settings.output or request.matte)
         self._files = self._check(config)
+        self._choices = Choices(request)
+        self._said: set[str] = set()  # the first pass's warnings
 
     def events(self, stop: threading.Event | None = None) -> Generator[Event, None, None]:
         """Give the events of each pass over the source as it goes. A second pass gives only `start` and its frames.
@@ -81,11 +85,12 @@ class Job:
             raise StreamdetError("--during, --box, --keep and --only are not saved in events: give them with -o VIDEO")
         if settings.source is None:
             raise StreamdetError("there is no source: name one, or set `source` in the config file")
-        for path in filter(None, (settings.output, request.matte)):
+        video = None if settings.output and is_folder(settings.output) else settings.output
+        for path in filter(None, (video, request.matte)):
             check_video_path(path)
         files, photos = source_files(settings.source), (*request.keep.photos, *request.only.photos)
         inputs = [*files, *photos, config, request.saved, *(model for model in settings.model if Path(model).suffix)]
-        check_outputs([settings.output, request.matte, settings.events], inputs=inputs, overwrite=settings.overwrite)
+        check_outputs([video, request.matte, settings.events], inputs=inputs, overwrite=settings.overwrite)
         # A playlist stays the same while the video that it names changes.
         files = [each for each in files if settings.source != "-" and each.suffix.lower() not in _PLAYLISTS]
         if request.saved and not files:
@@ -99,14 +104,14 @@ class Job:
         settings, threshold = thorough(self._settings, self._flags)
         covering = self._request.covering(Covering(threshold=threshold))
         with ExitStack() as stack:
-            source = stack.enter_context(open_configured(settings))
+            source = stack.enter_context(open_configured(settings, stop=stop))
             info = source.info
-            if settings.output:
-                check_video_path(settings.output, still=info.still)
             span = settings.start or 0.0, min(settings.end or inf, info.duration or inf)
-            check_in_span(self._request, span, None if spool else (info.width, info.height))
+            self._choices.check(span, None if spool else (info.width, info.height))
             delayed = None
-            if self._writes and not spool:
+            if spool:
+                check_writable(source, settings, self._request)
+            elif self._writes:
                 output = stack.enter_context(Output(source, settings, self._request, covering, self.summary))
                 delayed = Delayed(output, self._request, covering)
             files = [EventFile(spool, name="the temporary folder")] if spool else []
@@ -123,18 +128,22 @@ class Job:
                 if delayed:
                     delayed.write(event, frame)
                 yield event
+        self._said = set(source.warnings)
         if source.problem:
             raise CutShortError(source.problem)
 
     def _apply(self, saved: Saved, stop: threading.Event) -> Iterator[Event]:
         """Write the video from saved events."""
         settings, request = self._settings, self._request
-        span = {name: getattr(saved.start, name) for name in ("start", "end") if getattr(settings, name) is None}
-        settings = msgspec.structs.replace(settings, every=None, **span)
-        selection, covering = selection_for(request, saved, settings), request.covering(saved.covering)
+        start = saved.start
+        same = {name: getattr(start, name) for name in ("start", "end") if getattr(settings, name) is None}
+        same |= {"fps": start.fps} if len(self._files) > 1 else {}
+        settings = msgspec.structs.replace(settings, every=None, rotate=start.rotate, **same)
+        selection, covering = self._choices.selection(saved, settings), request.covering(saved.covering)
+        self.summary.matches = self._choices.matches
         planned = saved.covers(covering, request.boxes)
         with open_configured(settings) as source, Output(source, settings, request, covering, self.summary) as output:
-            yield saved.start
+            yield start
             for frame in source.frames():
                 plan = next((plan for plan in planned if plan.frame >= frame.index), None)
                 if not plan or plan.frame > frame.index:
@@ -145,8 +154,7 @@ class Job:
                     return
                 output.write(frame, plan.covers, selection)
                 yield FrameEvent(frame.index, frame.time, [])
+        for warning in (warning for warning in source.warnings if warning not in self._said):
+            log.warning("Warning: %s", warning)
         if source.problem:
             raise CutShortError(source.problem)
-
-
-_PLAYLISTS = (".m3u8", ".mpd", ".sdp")

@@ -61,6 +61,8 @@ def thorough(settings: Settings, flags: Collection[str]) -> Thorough:
 
 def check_same_search(settings: Settings, flags: Collection[str], start: Start) -> None:
     """Refuse to apply saved events if another search is asked for than the one that made them."""
+    if settings.rotate and settings.rotate % 360 != start.rotate:
+        raise StreamdetError("--from turns the picture as the search did; leave --rotate out, or search again")
     asked = {
         name for name in ("model", "min_size", "threshold") if getattr(settings, name) != getattr(Settings(), name)
     }
