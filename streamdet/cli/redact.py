@@ -75,9 +75,9 @@ def command(**flags: Any) -> None:
         if not (settings.output or request.matte):
             progress.summarise()
         elif not settings.quiet:
-            summary = job.summary
-            line = f"{_count(summary.frames, 'photo' if photos else 'frame')} written, {_count(len(summary.covered), 'track')} covered"
-            common.say(line + (f", {len(summary.visible)} left visible" if summary.visible else ""))
+            written, visible = _count(job.summary.frames, "photo" if photos else "frame"), len(job.summary.visible)
+            covered = _count(len(job.summary.covered), "track")
+            common.say(f"{written} written, {covered} covered" + f", {visible} left visible" * bool(visible))
 
 
 def _count(number: int, name: str) -> str:

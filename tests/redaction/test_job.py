@@ -171,7 +171,8 @@ def test_an_interrupted_run_writes_nothing_uncovered(video, out, tmp_path, passe
     stop, events = threading.Event(), tmp_path / "e.jsonl"
     settings = Settings(source=str(video), output=str(out), events=str(events), workers=0)
     starts = 0
-    for event in Job(settings, Request(style="solid")).events(stop):
+    job = Job(settings, Request(style="solid"))
+    for event in job.events(stop):
         starts += isinstance(event, Start)
         if starts == passes and isinstance(event, FrameEvent) and event.frame == 5:
             stop.set()
@@ -180,6 +181,7 @@ def test_an_interrupted_run_writes_nothing_uncovered(video, out, tmp_path, passe
         assert "stops before" in refused(video, "--from", events, "-o", out)
     else:
         assert blacked(out) == [(True, True)] * 6
+        assert job.summary.frames == 6
 
 
 def test_a_truncated_file_gives_what_it_has_covered_and_fails(tmp_path, out):
@@ -196,7 +198,7 @@ def test_a_still_is_covered(tmp_path):
     assert cv2.imread(str(tmp_path / "out.png"))[56:104, 26:70].max() < 4
 
 
-def test_nothing_but_picture_and_sound_is_copied(video, out, tmp_path):
+def test_nothing_but_picture_sound_and_timecode_is_copied(video, out, tmp_path):
     (tmp_path / "s.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nSECRET\n")
     cv2.imwrite(str(tmp_path / "cover.png"), head(0))
     options = "-map 0:v -map 0:v -map 0:a -map 1 -map 2 -c copy -c:s mov_text -disposition:v:2 attached_pic"
@@ -211,6 +213,110 @@ def test_nothing_but_picture_and_sound_is_copied(video, out, tmp_path):
         assert "location" in source.metadata
     assert command(laden, "-o", out).exit_code == 0
     with av.open(out) as written:
-        assert [stream.type for stream in written.streams] == ["video", "audio"]
+        assert [stream.type for stream in written.streams] == ["video", "audio", "data"]
+        assert written.streams.video[0].metadata["timecode"] == "01:00:00:00"
         assert "location" not in written.metadata
     assert b"SECRET" not in out.read_bytes()
+
+
+def tracks_of(saved):
+    """The ids of the left head and of the right one."""
+    entered = of_type(map(json.loads, saved.read_text().splitlines()), "enter")
+    return [max(entered, key=lambda e: (abs(e["box"][0] - left - 24) < 20) * e["score"])["track"] for left in (10, 280)]
+
+
+def test_only_with_boxes_and_a_matte_from_the_library(video, saved, out, tmp_path):
+    left, _ = tracks_of(saved)
+    boxes = ["280,32,96,96@0:00.2-0.4", {"box": (280, 32, 96, 96), "start": 1.8}]
+    matte = tmp_path / "matte.mov"
+    summary = streamdet.redact(video, out, saved=saved, only=left, boxes=boxes, style="solid", matte=matte)
+    assert (summary.frames, summary.covered) == (FRAMES, {left})
+    assert blacked(out) == [(True, 5 <= frame <= 10 or frame >= 45) for frame in range(FRAMES)]
+    with open_source(video) as source, open_source(out) as covered, open_source(matte) as white:
+        for frames in zip(source.frames(), covered.frames(), white.frames(), strict=True):
+            before, after, opacity = (frame.planes()[0].astype(float) - 16 for frame in frames)
+            assert abs(before * (1 - opacity / 219) - after).mean() < 2
+
+
+def test_the_look_is_saved_with_the_events_and_flags_change_it(video, tmp_path):
+    def black(*options):
+        assert command(video, "--from", events, "-o", tmp_path / "o.mp4", "--overwrite", *options).exit_code == 0
+        with open_source(tmp_path / "o.mp4") as written:
+            return (next(written.frames()).luma() < 20).sum()
+
+    events = tmp_path / "e.jsonl"
+    assert command(video, "--events", events, "--end", 0.2, "--style=solid", "--padding", 0.4).exit_code == 0
+    assert black("--style=blur") < black("--padding=0.1") < black() < black("--shape=box")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--model person", "another --model"),
+        ("--threshold 0.01", "another --threshold"),
+        ("--min-size 64", "another --min-size"),
+        ("--rotate 90", "as the search did"),
+        ("--start 1 --end 1.5 --during 0-0.5", "cover nothing"),
+        ("--start 1 --box 1,2,30,40@0-0.5", "hide nothing"),
+        ("--box 400,2,30,40:500,2,30,40@0-1", "outside the 384×160"),
+        ("--box 1,2,30@0-1", "not a box"),
+        ("--box 1,2,30,nan", "not a box"),
+        ("--box 1,2,30,40:5,2,30,40", "a time to end at"),
+        ("--keep 1 --also 1", "both"),
+        ("--keep 1 --only 2", "cannot go with"),
+        ("--keep anna.jpg", "no file anna.jpg"),
+        ("--keep=", "is empty"),
+        ("--only 999", "no track 999"),
+        ("--padding -1", "padding"),
+        ("--padding nan", "padding"),
+    ],
+)
+def test_a_request_that_would_do_nothing_is_refused(video, saved, out, options, cause):
+    assert cause in refused(video, "--from", saved, "-o", out, *options.split())
+    assert not out.exists()
+
+
+def test_a_cover_line_outside_the_searched_span_is_refused(video, out, tmp_path):
+    part = tmp_path / "part.jsonl"
+    assert command(video, "--events", part, "--start", 1.6).exit_code == 0
+    part.write_text(part.read_text() + '{"type":"cover","box":[1,2,30,40],"start":0,"end":1}')
+    assert "hide nothing" in refused(video, "--from", part, "-o", out)
+
+
+@pytest.mark.parametrize("line", ["model: person", "model: face-svm", "threshold: 1", "min_size: 150"])
+def test_a_config_for_detect_leaves_no_face_showing(video, out, tmp_path, line):
+    (tmp_path / "run.yaml").write_text(f"{line}\nevery: 2\nzones: [{{box: [0, 0, 384, 160], ignore: true}}]")
+    assert command(video, "-o", out, "--style=solid", "--end", 0.2, "--config", tmp_path / "run.yaml").exit_code == 0
+    assert blacked(out) == [(True, True)] * 5
+
+
+@pytest.mark.parametrize("model", ["face-paper", "face-svm"])
+def test_the_models_for_study_are_refused(video, out, model):
+    assert "misses too many" in refused(video, "-o", out, "--model", model)
+
+
+def test_positions_never_have_a_name_in_the_temporary_folder(video, out, tmp_path, monkeypatch):
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    job = Job(Settings(source=str(video), output=str(out), end=0.2, workers=0), Request())
+    assert not [path for _ in job.events() for path in folder.iterdir()]
+
+
+def test_from_turns_the_picture_as_the_search_did(video, out, tmp_path):
+    assert command(video, "--events", tmp_path / "e.jsonl", "--rotate", 90, "--end", 0.2).exit_code == 0
+    assert command(video, "--from", tmp_path / "e.jsonl", "-o", out, "--style=solid").exit_code == 0
+    with open_source(out) as written:
+        assert max(np.rot90(frame.luma())[56:104, 306:350].max() for frame in written.frames()) < 32
+
+
+def test_each_photo_of_a_folder_is_covered_whichever_way_up(tmp_path):
+    (tmp_path / "in").mkdir()
+    for turns, name in enumerate(["a.png", "b c.jpg", "é.webp", "d.png"]):
+        picture = np.pad(head(turns % 2), ((32, 31 + 40 * turns), (90 * turns, 1), (0, 0)), "edge")
+        cv2.imencode(name[name.index(".") :], np.rot90(picture, turns)[..., ::-1])[1].tofile(tmp_path / "in" / name)
+    assert "4 photos written" in command(tmp_path / "in", "-o", f"{tmp_path}/out/", "--style=solid").stderr
+    for turns, name in enumerate(["a.png", "b c.jpg", "é.webp", "d.png"]):
+        covered = np.rot90(cv2.imdecode(np.fromfile(tmp_path / "out" / name, np.uint8), cv2.IMREAD_GRAYSCALE), -turns)
+        assert covered[56:104, 90 * turns + 26 : 90 * turns + 70].max() < 12
+        assert covered[-1].mean() > 20
+    assert "also an input" in refused(tmp_path / "in", "-o", tmp_path / "in", "--overwrite")

@@ -12,7 +12,7 @@ import numpy as np
 
 import streamdet
 from streamdet.source import open_source
-from streamdet_train.bench.redaction import Labels, read_labels
+from streamdet_train.bench.redaction_scores import Labels, read_labels
 from streamdet_train.bench.yunet import YuNet
 from streamdet_train.scoring import overlaps
 
