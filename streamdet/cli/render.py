@@ -4,10 +4,8 @@ from contextlib import closing
 from typing import Any
 
 import click
-import msgspec
 
 from streamdet.cli import common
-from streamdet.events import Event
 
 
 @click.command("render")
@@ -23,15 +21,17 @@ def command(events: str, output: str, quiet: bool, **options: Any) -> None:
 
     EVENTS is a file that detect, redact or batch wrote, or - for standard input.
     """
+    from streamdet.events import Start
     from streamdet.video.render import render
 
     with common.stop_on_signal() as stop, closing(render(events, output, **options)) as drawn:
         with stop.at_once():
             start = next(drawn)
-        begin, last = start.get("start") or 0, min(filter(None, (start.get("duration"), start.get("end"))), default=0)
+        assert isinstance(start, Start)
+        begin, last = start.start or 0, min(filter(None, (start.duration, start.end)), default=0)
         with common.Progress(quiet=quiet, seconds=max(last - begin, 0), start=begin) as progress:
             for event in drawn:
-                progress.see(msgspec.convert(event, Event))
+                progress.see(event)
                 if stop.is_set():
                     break
         if not quiet:

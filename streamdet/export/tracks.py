@@ -1,65 +1,99 @@
-"""What a whole run says about each track."""
+"""What a whole run says about each track. Memory grows with the tracks, not with the frames."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from streamdet.events import Event
+from streamdet.events import Cut, Detection, Event, FrameEvent, Lost, Resize, Start
+from streamdet.export.views import merit
+
+
+class View(NamedTuple):
+    """A detection, as a picture of its track."""
+
+    merit: float
+    frame: int
+    time: float
+    detection: Detection
 
 
 @dataclass(slots=True)
 class TrackSummary:
-    """Times are in seconds. `end_time` is when the track's last frame leaves the screen."""
+    """Times are in seconds. `end_time` is when the track's last frame leaves the screen. Shots count from 1."""
 
     label: str
+    shot: int
+    file: str | None
     first_frame: int
     first_time: float
     last_frame: int = 0
     end_time: float = 0.0
-    best_frame: int = 0
-    best_time: float = 0.0
-    best_box: tuple[float, ...] = ()
-    best_merit: float = -1.0
+    screen_time: float = 0.0
+    frames: int = 0
+    score_sum: float = 0.0
+    identity: str | None = None
+    person: int | None = None
+    zones: tuple[str, ...] = ()
+    views: dict[int, View] = field(default_factory=dict)  # the best of each run of `stride` detections
+    stride: int = 1
+
+    @property
+    def best(self) -> View:
+        return max(self.views.values(), key=lambda view: view.merit)
+
+    def _offer(self, view: View, max_views: int) -> None:
+        """Keep views that are spread over the whole track, by doubling the stride whenever there are too many."""
+        if self.frames // self.stride >= max_views:
+            self.stride *= 2
+            worst_first = sorted(self.views.items(), key=lambda item: (item[1].merit, -item[0]))
+            self.views = dict(sorted({slot // 2: view for slot, view in worst_first}.items()))
+        slot = self.frames // self.stride
+        if slot not in self.views or view.merit > self.views[slot].merit:
+            self.views[slot] = view
 
 
-def merit(detection: Event, width: int, height: int) -> float:
-    """How good a picture of its track a detection makes: sure, large, whole and facing the camera."""
-    if detection.get("filled"):
-        return 0.0
-    x, y, across, down = detection["box"]
-    value = detection["score"] ** 2 * down**0.5
-    if x < 0 or y < 0 or x + across > width or y + down > height:
-        value *= (max(min(x + across, width) - max(x, 0), 0) * max(min(y + down, height) - max(y, 0), 0)) / (
-            2 * across * down
-        )
-    if eyes := detection.get("eyes"):
-        value /= 1 + 4 * abs((eyes[0][0] + eyes[1][0] - 2 * x) / across - 1)
-    return value
+class Summary:
+    """`tracks` has each by its id, in order of appearance. Only detections count: `enter` and `exit` may be missing.
 
+    A frame is on screen until the next, so with `every` a sample stands for the time up to the next one.
+    """
 
-def summarise(events: Iterable[Event]) -> dict[int, TrackSummary]:
-    """Each track by its id, in order of appearance. Only detections count, so `enter` and `exit` may be missing."""
-    tracks: dict[int, TrackSummary] = {}
-    width = height = 0
-    showing: list[TrackSummary] = []
-    step, last_time = 0.04, None
-    for event in events:
-        if event["type"] == "frame":
-            time = event["time"]
-            if last_time is not None and time > last_time:
-                step = time - last_time
-            for track in showing:
-                track.end_time = time
-            showing, last_time = [], time
-            for detection in event["detections"]:
-                if detection["track"] not in tracks:
-                    tracks[detection["track"]] = TrackSummary(detection["label"], event["frame"], time)
-                track = tracks[detection["track"]]
-                track.last_frame, track.end_time = event["frame"], time + step
-                if (value := merit(detection, width, height)) > track.best_merit:
-                    track.best_merit, track.best_box = value, tuple(detection["box"])
-                    track.best_frame, track.best_time = event["frame"], time
-                showing.append(track)
-        elif event["type"] in ("start", "resize"):
-            width, height = event["width"], event["height"]
-            step = 1 / event["fps"] if event.get("fps") else step
-    return tracks
+    def __init__(self, start: Start, events: Iterable[Event], *, max_views: int = 1) -> None:
+        self.tracks: dict[int, TrackSummary] = {}
+        self.cuts: list[float] = []
+        self.end_time = start.start or 0.0
+        self._size, self._max_views = (start.width, start.height), max_views
+        self._showing: dict[int, TrackSummary] = {}
+        period, shown = start.every or 1 / (start.fps or 25), None
+        for event in events:
+            if isinstance(event, FrameEvent):
+                if shown is not None:
+                    self._show(shown, event.time)
+                shown = event.time
+                self._add(event)
+            elif isinstance(event, Lost) and shown is not None:  # nobody is on a screen that is dark
+                self._show(shown, shown + period)
+                shown = None
+            elif isinstance(event, Cut):
+                self.cuts.append(event.time)
+            elif isinstance(event, Resize):
+                self._size = event.width, event.height
+        if shown is not None:
+            self._show(shown, shown + period)
+
+    def _add(self, event: FrameEvent) -> None:
+        for one in event.detections:
+            if (track := self.tracks.get(one.track)) is None:
+                track = TrackSummary(one.label, len(self.cuts) + 1, event.file, event.frame, event.time)
+                self.tracks[one.track] = track
+            track._offer(View(merit(one, *self._size), event.frame, event.time, one), self._max_views)
+            track.last_frame, track.frames, track.score_sum = event.frame, track.frames + 1, track.score_sum + one.score
+            track.identity, track.person = one.identity or track.identity, one.person or track.person
+            if one.zones:
+                track.zones = tuple(dict.fromkeys((*track.zones, *one.zones)))
+            self._showing[one.track] = track
+
+    def _show(self, time: float, until: float) -> None:
+        for track in self._showing.values():
+            track.end_time, track.screen_time = until, track.screen_time + until - time
+        self._showing, self.end_time = {}, until

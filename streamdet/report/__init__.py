@@ -1,4 +1,4 @@
-"""One self-contained HTML page that indexes a video, from saved events."""
+"""One self-contained HTML page from saved events: an index of a video, or the place to review its redaction."""
 
 from streamdet.report.write import write_report
 

@@ -1,80 +1,55 @@
-"""What a report lists, gathered in one pass over the events. Memory grows with the tracks, not with the frames."""
+"""What a report lists, gathered in one pass over the events."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from array import array
+from collections.abc import Iterable, Iterator
 
-from streamdet.events import Event
-from streamdet.export.tracks import summarise
-
-
-@dataclass(slots=True)
-class Entry:
-    """An appearance, or a box added by hand, which has no track. Times are in seconds."""
-
-    track: int | None
-    label: str
-    first_time: float
-    end_time: float
-    screen_time: float
-    best_time: float
-    best_box: Sequence[float]
-    note: str = ""
+from streamdet.errors import StreamdetError
+from streamdet.events import Cover as AddedBox
+from streamdet.events import End, Event, FrameEvent, Resize, Start
+from streamdet.events.covers import check_cover
+from streamdet.export.runs import photo_name
+from streamdet.export.tracks import Summary
+from streamdet.redaction.covers import Cover
+from streamdet.report.shapes import Shapes
 
 
 class Contents:
-    def __init__(self, start: Event, events: Iterable[Event]) -> None:
-        self.start = start
-        self.cuts: list[float] = []
-        self.complete = False
-        self.first_time = self.end_time = float(start.get("start") or 0)
-        self._step = start.get("every") or 1 / (start.get("fps") or 25)
-        self._screen_time: defaultdict[int, float] = defaultdict(float)
-        self._covers: list[Entry] = []
-        tracks = summarise(self._watch(events))
-        self.entries = [
-            Entry(key, one.label, one.first_time, one.end_time, self._screen_time[key], one.best_time, one.best_box)
-            for key, one in tracks.items()
-        ]
-        self.entries = sorted(self.entries + self._covers, key=lambda entry: entry.first_time)
-        self.end_time = max([self.end_time, *self.cuts, *(entry.end_time for entry in self.entries)])
+    """Frames are known by their place among the `frame` events. `name` is the event file's, for messages."""
 
-    @property
-    def shots(self) -> list[tuple[float, float]]:
-        edges = sorted({self.first_time, *self.cuts})
-        return list(zip(edges, [*edges[1:], self.end_time], strict=True))
+    def __init__(self, start: Start, events: Iterable[Event], name: object) -> None:
+        self.start = start
+        self.times = array("d")
+        self.sizes = [(0, start.width, start.height)]
+        """Each with the first frame that has it."""
+        self.files: list[str] = []
+        """Each frame's name, if the frames are image files."""
+        self.boxes = Shapes()
+        self.added: list[AddedBox] = []
+        self.end: End | None = None
+        summary = Summary(start, self._watch(events))
+        self.tracks, self.end_time = summary.tracks, summary.end_time
+        self.first_time = self.times[0] if self.times else self.end_time
+        self.shots = sorted({self.first_time, *summary.cuts})
+        """When each begins."""
+        largest = max(size[1] for size in self.sizes), max(size[2] for size in self.sizes)
+        for added in self.added:
+            cover = f"{name}: the cover with the box {list(added.box)}"
+            if not self.times:
+                raise StreamdetError(f"{cover} would hide nothing, as there are no frames")
+            check_cover(added, cover, largest, (self.first_time, self.end_time))
 
     def _watch(self, events: Iterable[Event]) -> Iterator[Event]:
         """Pass the events on, and note what a summary of the tracks leaves out."""
-        yield self.start
-        shown: Event | None = None
         for event in events:
-            if event["type"] == "frame":
-                if shown:
-                    self._count(shown, event["time"] - shown["time"])
-                shown = event
-            elif event["type"] == "lost" and shown:  # nobody is on a screen that is dark
-                self._count(shown, self._step)
-                shown = shown | {"detections": []}
-            else:
-                self._note(event)
+            if isinstance(event, FrameEvent):
+                self.times.append(event.time)
+                self.boxes.add(Cover.of_box(one.box)._replace(track=one.track) for one in event.detections)
+                if event.file:
+                    self.files.append(photo_name(self.start, event.file))
+            elif isinstance(event, Resize):
+                self.sizes.append((len(self.times), event.width, event.height))
+            elif isinstance(event, AddedBox):
+                self.added.append(event)
+            elif isinstance(event, End):
+                self.end = event
             yield event
-        if shown:
-            self._count(shown, self._step)
-
-    def _count(self, frame: Event, seconds: float) -> None:
-        self.end_time = frame["time"] + seconds
-        for detection in frame["detections"]:
-            self._screen_time[detection["track"]] += seconds
-
-    def _note(self, event: Event) -> None:
-        kind = event["type"]
-        if kind == "cut":
-            self.cuts.append(event["time"])
-        elif kind == "end":
-            self.complete = event["complete"]
-        elif kind == "cover":
-            first, last = event["start"], event["end"]
-            self._covers.append(
-                Entry(None, "cover", first, last, last - first, first, event["box"], event.get("note", ""))
-            )

@@ -9,8 +9,10 @@ from click.testing import CliRunner
 
 from streamdet.cli import main
 from streamdet.errors import StreamdetError
+from streamdet.events import Detection, FrameEvent, Start
 from streamdet.export import cvat
-from streamdet.export.formats import BY_SUFFIX, WRITERS, export
+from streamdet.export.formats import TABLES, WRITERS, export
+from streamdet.export.runs import Run
 from tests.conftest import ROOT, need_module
 from tests.source.media import make_video
 
@@ -40,7 +42,7 @@ def test_trackeval_reads_mot(tmp_path):
     (tmp_path / "ours" / "data").mkdir(parents=True)
     exported(tmp_path / "ours" / "data" / "news.txt", labels=["face"])
     (tmp_path / "news.txt").write_text(
-        "".join(f"{n + 1},1,{x},20,40,50,1,1,1\n" for n, x in [(1, 10.5), (2, 12), (4, 14)])
+        "".join(f"{n + 1},1,{x + 1},21,40,50,1,1,1\n" for n, x in [(1, 10.5), (2, 12), (4, 14)])
     )
     folders = dict.fromkeys(("GT_FOLDER", "TRACKERS_FOLDER"), str(tmp_path)) | {
         "GT_LOC_FORMAT": "{gt_folder}/{seq}.txt"
@@ -59,7 +61,7 @@ def test_pycocotools_reads_coco(tmp_path):
         (frames[a["image_id"]]["frame_id"], a["track_id"], labels[a["category_id"]]["name"], a["bbox"]) for a in found
     ] == BOXES
     assert [image["width"] for image in frames.values()] == [640] * 5 + [320]
-    assert found[0]["keypoints"] == [20, 40, 2, 40, 41, 2]
+    assert found[0]["keypoints"] == [20, 40, 2, 40, 41, 2] + [0] * 9
     scoring = need_module("pycocotools.cocoeval").COCOeval(coco, coco.loadRes([dict(each) for each in found]), "bbox")
     scoring.evaluate(), scoring.accumulate(), scoring.summarize()
     assert scoring.stats[0] == pytest.approx(1)
@@ -67,7 +69,7 @@ def test_pycocotools_reads_coco(tmp_path):
 
 @pytest.mark.parametrize("buffered", [1, 1000])
 def test_datumaro_reads_cvat_with_ids_and_gaps(tmp_path, monkeypatch, buffered):
-    monkeypatch.setattr(cvat, "_MOST_BUFFERED", buffered)
+    monkeypatch.setattr(cvat, "_MAX_BUFFERED", buffered)
     reader = need_module("datumaro.plugins.data_formats.cvat.base").CvatBase(exported(tmp_path / "out.xml"))
     (labels,) = reader.categories().values()
     found, outside = [], []
@@ -95,7 +97,7 @@ def test_crops_come_from_each_tracks_best_frame(tmp_path):
         tmp_path / "v.mp4", 6, size=(640, 360), draw=lambda n, w, h: np.full((h, w, 3), 40 * n, np.uint8)
     )
     export(SAVED, tmp_path / "crops", "crops", source=video)
-    crops = {path.name: np.asarray(need_module("PIL.Image").open(path)) for path in (tmp_path / "crops").iterdir()}
+    crops = {path.name: np.asarray(need_module("PIL.Image").open(path)) for path in tmp_path.glob("crops/*.jpg")}
     assert crops.keys() == {"face-0003.jpg", "person-0008.jpg"}
     assert [crop.mean() for crop in crops.values()] == pytest.approx([80, 80], abs=4)
     with pytest.raises(StreamdetError, match="exists"):
@@ -130,26 +132,23 @@ def test_a_failed_export_loses_nothing(tmp_path):
 
 def test_the_command_prints_when_there_is_no_output():
     result = CliRunner().invoke(main, ["export", str(SAVED), "--format", "mot", "--label", "person"])
-    assert result.stdout == "3,8,300.0,100.0,60.0,150.0,0.8,-1,-1,-1\n4,8,302.0,100.0,60.0,150.0,0.8,-1,-1,-1\n"
+    assert result.stdout == "3,8,301.0,101.0,60.0,150.0,0.8,-1,-1,-1\n4,8,303.0,101.0,60.0,150.0,0.8,-1,-1,-1\n"
     assert "give --format" in CliRunner().invoke(main, ["export", str(SAVED)]).stderr
 
 
-@pytest.mark.parametrize("format", BY_SUFFIX.values())
+@pytest.mark.parametrize("format", [*TABLES, *WRITERS])
 def test_memory_does_not_grow_with_a_tracks_length(format, monkeypatch):
-    monkeypatch.setattr(cvat, "_MOST_BUFFERED", 200)
+    monkeypatch.setattr(cvat, "_MAX_BUFFERED", 200)
 
     class Nowhere(io.TextIOBase):
         write = staticmethod(len)
 
     def peak(frames):
-        def events():
-            yield {"type": "start", "source": "a", "width": 64, "height": 64, "fps": 25}
-            for frame in range(frames):
-                one = {"track": 1, "label": "face", "box": [1, 2, 3, 4], "score": 1}
-                yield {"type": "frame", "frame": frame, "time": frame / 25, "detections": [one]}
-
+        one = Detection(track=1, label="face", box=(1, 2, 3, 4), score=1, identity="a")
+        start = Start(schema=2, source="a", width=64, height=64, fps=25, model="face")
+        run = Run(start, (FrameEvent(frame, frame / 25, [one]) for frame in range(frames)), SAVED, "a")
         tracemalloc.start()
-        WRITERS[format](events(), Nowhere())
+        TABLES[format]([run], Nowhere()) if format in TABLES else WRITERS[format](run, Nowhere())
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

@@ -5,7 +5,7 @@ import json
 
 def save_events(path, source, tracks, *, frames=100, cuts=(), extra=(), **start):
     """`tracks` maps an id to (label, its frames). Track n's box is at x = 10 n; it is surest in its middle frame."""
-    head = {"type": "start", "schema": 1, "source": str(source), "width": 96, "height": 64, "fps": 25.0}
+    head = {"type": "start", "schema": 2, "source": str(source), "width": 96, "height": 64, "fps": 25.0}
     events = [head | {"model": "face"} | start]
     for frame in range(frames) if isinstance(frames, int) else frames:
         place = {"frame": frame, "time": frame / 25}
