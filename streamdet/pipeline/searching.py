@@ -1,36 +1,130 @@
-"""Sharing out the search of a source among the workers."""
+"""Sharing out the search of a source among the workers. See Note [Stretches].
 
-from collections.abc import Generator, Iterator
+Workers are threads, which start at once and share the engine. Python code runs in one thread at a time, though, so on
+many cores each thread passes the stretches of a long file to a process of its own.
+"""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from itertools import groupby, islice
+from typing import Any
 
 from streamdet.errors import StreamdetError
 from streamdet.runtime.pool import Pool
+from streamdet.runtime.workers import Workers
 from streamdet.settings import Settings
 from streamdet.source import Frame, Notice, Source
+from streamdet.source.stretch import Damage, Stretch, StretchDecoder
 from streamdet.temporal.models import load_models
 from streamdet.temporal.result import Result
 from streamdet.temporal.search import StreamSearch
+
+MAX_THREADS = 4
+"""More workers than this are processes, if the file is long enough."""
+PIXELS_A_START = 3e8
+"""Pixels searched in the time that a process takes to start."""
+
+_MAX_AHEAD_BYTES = 256 << 20  # of the stretches that are under way
+_BATCH = 24  # results that a thread passes on at a time
+
+_Batches = Iterator[list[Result] | Damage]
+
+
+class StretchSearcher:
+    """Searches any stretch, with no regard to the others. A worker process holds one."""
+
+    def __init__(self, settings: Settings, keep_frames: bool = False, separate: bool = False) -> None:
+        self.models = load_models(settings, separate=separate)
+        self.scans = any(target.scanned for target, _ in self.models)
+        self._keep_frames, self._work_map = keep_frames, settings.work_map
+
+    def new_search(self) -> StreamSearch:
+        """One that has seen no frame."""
+        return StreamSearch(self.models, keep_frames=self._keep_frames, work_map=self._work_map)
+
+    def batches(self, stretch: Stretch, spread: Callable[..., Any] = map) -> _Batches:
+        """The stretch's results, a few at a time, and lastly its damage."""
+        decoder = StretchDecoder(stretch, every_frame=self.scans or self._keep_frames, alone=self._keep_frames)
+        results = self.new_search().recorded(decoder, spread)
+        while batch := list(islice(results, 1 if self._keep_frames or self.scans else _BATCH)):
+            yield batch
+        yield decoder.damage
+
+    def search(self, stretch: Stretch) -> list[list[Result] | Damage]:
+        """`batches`, all at once."""
+        return list(self.batches(stretch))
 
 
 class Searching:
     """Iterate over it once for a source's results and notices, in order. A fault of the source ends them."""
 
     def __init__(self, source: Source, settings: Settings, pool: Pool, *, keep_frames: bool) -> None:
-        models = load_models(settings, separate=source.info.photos)
-        self.targets = [target for target, _ in models]
+        self._source, self._pool, self._keep_frames = source, pool, keep_frames
+        self._searcher = StretchSearcher(settings, keep_frames, source.info.photos)
+        self.targets = [target for target, _ in self._searcher.models]
         self.faults: list[StreamdetError] = []
-        self._source, self._pool = source, pool
-        self._search = StreamSearch(models, keep_frames=keep_frames, work_map=settings.work_map)
+        self._processes = Workers(f"{__name__}:StretchSearcher", settings)
+        self._ahead: deque[tuple[int, _Batches]] = deque()  # each stretch's size, and its results
+        self._over = False
 
     def __iter__(self) -> Generator[Result | Notice, None, None]:
-        if self._source.info.live:  # it is asked for a frame only now, so that the frame is the newest
-            for item in self._items():
-                yield item if isinstance(item, Notice) else self._pool.call(self._search.live, item)
-        else:
-            frames = (item for item in self._items() if isinstance(item, Frame))
-            yield from self._search.recorded(frames, self._pool.map)
-
-    def _items(self) -> Iterator[Frame | Notice]:
         try:
-            yield from self._source
+            if self._source.info.live:  # it is asked for a frame only now, so that the frame is the newest
+                search = self._searcher.new_search()
+                for item in self._parts():
+                    yield item if isinstance(item, Notice) else self._pool.call(search.live, item)
+            else:
+                yield from self._recorded()
+        except StreamdetError as error:
+            self.faults.append(error)
+        finally:
+            self._over = True
+            self._processes.close()
+
+    def _recorded(self) -> Iterator[Result]:
+        for kind, parts in groupby(self._parts(), type):
+            if kind is Stretch:
+                for stretch in parts:
+                    yield from self._start(stretch)
+                yield from self._collect(0)
+            elif kind is Frame:
+                yield from self._searcher.new_search().recorded(parts, self._pool.map)
+
+    def _parts(self) -> Iterator[Any]:
+        try:
+            yield from self._source.parts()
         except StreamdetError as error:  # the frames before it are still wanted
             self.faults.append(error)
+
+    def _start(self, stretch: Stretch) -> Iterator[Result]:
+        """Have a stretch searched, and give the results of those before it that must not wait any longer."""
+        searcher, pool = self._searcher, self._pool
+        if self._keep_frames or (searcher.scans and stretch.threads > 1):  # the workers share its frames
+            self._ahead.append((0, searcher.batches(stretch, pool.map)))
+            return self._collect(0)
+        batches = self._in_process(stretch) if self._wants_processes() else searcher.batches(stretch)
+        self._ahead.append((stretch.size, pool.start(self._while_wanted(batches))))
+        return self._collect(2 * pool.size)
+
+    def _collect(self, leave: int) -> Iterator[Result]:
+        ahead, source = self._ahead, self._source
+        while len(ahead) > leave or (len(ahead) > 2 and sum(size for size, _ in ahead) > _MAX_AHEAD_BYTES):
+            for batch in ahead.popleft()[1]:
+                if source.stopped:
+                    return
+                if isinstance(batch, Damage):
+                    source.note(batch)
+                else:
+                    yield from batch
+
+    def _wants_processes(self) -> bool:
+        info, window, size = self._source.info, self._source.window, self._pool.size
+        seconds = min(info.duration or 0, window.end) - window.start
+        return size > MAX_THREADS and seconds * info.fps * info.width * info.height > 2 * size * PIXELS_A_START
+
+    def _in_process(self, stretch: Stretch) -> _Batches:
+        yield from self._processes.call("search", stretch)
+
+    def _while_wanted(self, batches: _Batches) -> _Batches:
+        while not self._over and (batch := next(batches, None)) is not None:
+            yield batch

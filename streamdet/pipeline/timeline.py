@@ -25,7 +25,6 @@ class Timeline:
         from streamdet.tracks import Tracker
 
         self._source, self._targets, self._command = source, targets, command
-        self._rotate = settings.rotate
         info, thresholds = source.info, {target.label: target.threshold for target in targets}
         separate = info.still or info.photos or too_far_apart(source.window.every)
         self._tracker = Tracker(
@@ -71,7 +70,7 @@ class Timeline:
             every=window.every,
             start=window.start or None,
             end=window.end if window.end < math.inf else None,
-            rotate=self._rotate,
+            rotate=info.rotate,
             zones=zones,
             lines=lines,
         )
@@ -79,11 +78,11 @@ class Timeline:
     def _frame(self, result: Result) -> Pairs:
         if result.observation and result.observation.size != self._size:
             width, height = self._size = result.observation.size
-            self._tracker.insert(Resize(result.index, round(result.time, 6), width, height))
+            self._tracker.insert(Resize(result.number, round(result.time, 6), width, height))
         if result.wall_time is not None:
             self._epoch = result.wall_time - result.time
         self._held.append(result)
-        return self._paired(self._tracker.step(result.index, result.time, result.observation))
+        return self._paired(self._tracker.step(result.number, result.time, result.observation))
 
     def _notice(self, notice: Notice) -> Pairs:
         yield from self._paired(self._tracker.flush())

@@ -1,5 +1,6 @@
 """Worker threads, which any number of streams may share. Kernels and decoders release the interpreter's lock."""
 
+import queue
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -7,7 +8,8 @@ from typing import Any, Self, TypeVar
 
 from streamdet.runtime.cores import usable_cores
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Pool:
@@ -33,6 +35,21 @@ class Pool:
                 yield futures.popleft().result()
         while futures:
             yield futures.popleft().result()
+
+    def start(self, items: Iterator[_Item]) -> Iterator[_Item]:
+        """Have a worker run through a generator, without waiting for its items to be taken from what this returns."""
+        if not self._threads:
+            return items
+        made: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        future = self._threads.submit(lambda: deque(map(made.put, items), 0))
+        future.add_done_callback(made.put)
+
+        def take() -> Iterator[_Item]:
+            while (item := made.get()) is not future:
+                yield item
+            future.result()
+
+        return take()
 
     def close(self) -> None:
         """Drop the calls that have not begun, and wait for the others."""

@@ -152,3 +152,34 @@ class Worker:
             process.stdout.close()
             with suppress(OSError):
                 process.stdin.close()
+
+
+class Workers:
+    """Like objects in several processes: one for each call that is under way at once. Threads may share it."""
+
+    def __init__(self, factory: str, *arguments: Any) -> None:
+        self._making = factory, *arguments
+        self._all: list[Worker] = []
+        self._idle: list[Worker] = []
+        self._lock, self._closed = threading.Lock(), False
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Wait for one of the objects to answer."""
+        with self._lock:
+            if self._closed:
+                raise StreamdetError("the workers were closed")
+            if not self._idle:
+                self._all.append(Worker(*self._making))
+                self._idle.append(self._all[-1])
+            worker = self._idle.pop()
+        try:
+            return worker.call(method, *arguments).result()
+        finally:
+            self._idle.append(worker)
+
+    def close(self) -> None:
+        """End the processes now. Calls that they have not answered fail."""
+        with self._lock:
+            self._closed = True
+        for worker in self._all:
+            worker.close()

@@ -14,6 +14,7 @@ from streamdet.source.times import Window
 if TYPE_CHECKING:
     from streamdet.source.packets import Listener
     from streamdet.source.sound import Sound
+    from streamdet.source.stretch import Damage, Stretch
 
 FALLBACK_RATE = 25.0
 """Frames a second, for a source that has neither timestamps nor a rate."""
@@ -84,6 +85,22 @@ class Source(ABC):
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame | Notice]: ...
+
+    def parts(self) -> Iterator[Stretch | Frame | Notice | None]:
+        """In place of iterating: the same, but with stretches for frames where that can be. See Note [Stretches].
+
+        At None, each stretch so far must have been decoded and its damage given to `note`.
+        """
+        return iter(self)
+
+    def note(self, damage: Damage) -> None:
+        """Take the damage of the next stretch into account."""
+        raise NotImplementedError
+
+    @property
+    def stopped(self) -> bool:
+        """Whether it has been interrupted or closed."""
+        return self._stopped
 
     def frames(self) -> Iterator[Frame]:
         """The frames without the notices."""

@@ -38,15 +38,16 @@ class Decoder:
 
     def __init__(self, demuxer: Demuxer, threads: int = 0) -> None:
         self._demuxer = demuxer
-        self._context = context = demuxer.video.codec_context
+        self.context = context = demuxer.video.codec_context
         self._codec = context.name
         if self._codec in _WITH_ALPHA and ("alpha_mode", "1") in (
             (k.lower(), v) for k, v in demuxer.video.metadata.items()
         ):
-            self._context = context = av.CodecContext.create(_WITH_ALPHA[self._codec], "r")  # type: ignore[assignment]
+            self.context = context = av.CodecContext.create(_WITH_ALPHA[self._codec], "r")  # type: ignore[assignment]
         context.thread_type = "SLICE" if demuxer.live else "AUTO"  # threads by frame each hold one frame back
         context.thread_count = threads
-        context.options = {"max_pixels": str(2 * MAX_PIXELS)}
+        self.options = {"max_pixels": str(2 * MAX_PIXELS)}
+        context.options = dict(self.options)
         if demuxer.live and context.name == "libdav1d":
             context.options["max_frame_delay"] = "1"
         self.tick = float(demuxer.video.time_base or 0)
@@ -55,14 +56,14 @@ class Decoder:
         self.warning: str | None = None
         self.countable = True
         """See Note [Counting frames]."""
-        self._waiting: list[tuple[int, bool]] = []
+        self._waiting: list[int] = []
         self._skips_nonref = False
-        self._last_time = -math.inf
+        self.last_time = -math.inf
         self._shift = 0.0
         self._stuck = False
         self._last_stamp: int | None = None
         whole = 0 if demuxer.live else (demuxer.container.duration or 0) / 1e6
-        self._max_step = min(whole + 60 if whole > 0 else math.inf, _MAX_STEP)
+        self.max_step = min(whole + 60 if whole > 0 else math.inf, _MAX_STEP)
 
     def begin(self, packets: Iterator[av.Packet], count: int) -> list[Frame]:
         """Decode the first `count` frames, or fewer if there are no more."""
@@ -73,7 +74,7 @@ class Decoder:
                 starts_whole = packet.is_keyframe
                 if reason := why_not_whole(memoryview(packet), self._codec):
                     raise self._demuxer.refusal(reason)
-            self._expect(packet, skipped=False)
+            self._expect(packet)
             started = bool(pictures)
             pictures += self._decode(packet)
             if not started and not starts_whole:
@@ -90,20 +91,20 @@ class Decoder:
     def feed(self, packet: av.Packet, *, wanted: bool = True) -> list[Frame]:
         """The frames that are ready after this packet. One that is not `wanted` is decoded only if others need it."""
         if self.countable:
-            self._expect(packet, skipped=not wanted)
+            self._expect(packet)
         if self._skips_nonref == wanted and self._codec in _CAN_SKIP_NONREF:
             self._skips_nonref = not wanted
-            self._context.skip_frame = "DEFAULT" if wanted else "NONREF"
+            self.context.skip_frame = "DEFAULT" if wanted else "NONREF"
         return [self._frame(picture) for picture in self._decode(packet)]
 
     def skip(self, packet: av.Packet) -> None:
         """Count a packet without decoding it."""
-        self._expect(packet, skipped=True)
+        self._expect(packet)
 
     def drain(self) -> list[Frame]:
         """The frames that are still held. Decoding can go on from any keyframe."""
         frames = [self._frame(picture) for picture in self._drain()]
-        self.next_index += sum(skipped or self.faults > 0 for _, skipped in self._waiting)
+        self.next_index += len(self._waiting)
         self._waiting.clear()
         return frames
 
@@ -111,27 +112,27 @@ class Decoder:
         return bitstream.is_shown(packet, self._codec)
 
     def can_begin_at(self, packet: av.Packet) -> bool:
-        return bitstream.stands_alone(packet, self._context)
+        return bitstream.stands_alone(packet, self.context)
 
     def time_of(self, stamp: int) -> float:
-        return (stamp - self._first_stamp) * self.tick + self._shift
+        return (stamp - self.first_stamp) * self.tick + self._shift
 
-    def _expect(self, packet: av.Packet, skipped: bool) -> None:
+    def _expect(self, packet: av.Packet) -> None:
         if packet.pts is not None and self.is_shown(packet):
-            heapq.heappush(self._waiting, (packet.pts, skipped))
+            heapq.heappush(self._waiting, packet.pts)
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         try:
-            return self._context.decode(packet)
+            return self.context.decode(packet)
         except av.FFmpegError as error:
             self.faults += 1
             if isinstance(error, av.BlockingIOError):  # after faults in a row it can neither take nor give
-                self._context.flush_buffers()
+                self.context.flush_buffers()
             return []
 
     def _drain(self) -> list[av.VideoFrame]:
         pictures = self._decode(None)
-        self._context.flush_buffers()
+        self.context.flush_buffers()
         return pictures
 
     def _study(self, pictures: list[av.VideoFrame]) -> None:
@@ -139,16 +140,16 @@ class Decoder:
         stamps = [picture.pts for picture in pictures if picture.pts is not None]
         in_order = len(stamps) == len(pictures) and all(a < b for a, b in pairwise(stamps))
         # AVI stores only the times of decoding, and what FFmpeg makes of them is wrong where frames are reordered.
-        self._by_dts = demuxer.format == "avi" and self._context.has_b_frames and first.dts is not None
+        self._by_dts = demuxer.format == "avi" and self.context.has_b_frames and first.dts is not None
         self._timed = bool(stamps) and (len(stamps) == 1 or min(stamps) < max(stamps))
-        self._first_stamp = (first.dts if self._by_dts else first.best_effort_timestamp) or 0
+        self.first_stamp = (first.dts if self._by_dts else first.best_effort_timestamp) or 0
         self.first_time = demuxer.lead(stamps[0] * self.tick) if stamps and self._timed else 0.0
         self.origin = (stamps[0] if stamps else 0) * self.tick - self.first_time
         """What the container's clock reads at time 0."""
         self._shift = self.first_time
 
-        self._waiting = sorted(entry for entry in self._waiting if stamps and entry[0] >= stamps[0])
-        sent = [stamp for stamp, _ in self._waiting[: len(stamps)]]
+        self._waiting = sorted(stamp for stamp in self._waiting if stamps and stamp >= stamps[0])
+        sent = self._waiting[: len(stamps)]
         self.countable = in_order and not self._by_dts and (sent == stamps or self.faults > 0)
         if not self.countable:
             self._waiting.clear()
@@ -156,7 +157,7 @@ class Decoder:
         stream = demuxer.video
         average, nominal = float(stream.average_rate or 0), float(stream.guessed_rate or 0)
         if not self._timed:
-            rates = [float(self._context.framerate or 0), average if stamps else 0]
+            rates = [float(self.context.framerate or 0), average if stamps else 0]
         else:
             measured = (len(stamps) - 1) / ((max(stamps) - min(stamps)) * self.tick or 1)
             rates = [nominal if abs(nominal - average) < 0.05 * average else average, nominal, measured]
@@ -164,17 +165,14 @@ class Decoder:
         if not self._timed and self.rate not in rates and len(pictures) > 1:
             self.warning = f"{demuxer.address.name} has no usable timestamps or frame rate; assuming {self.rate:g} fps"
         stated = Presentation(demuxer.crop, float(stream.sample_aspect_ratio or 0), rotate=demuxer.address.rotate)
-        self.displays = Displays(self._context, stated._replace(unused_alpha=demuxer.is_capture))
+        self.displays = Displays(self.context, stated._replace(unused_alpha=demuxer.is_capture))
 
     def _frame(self, picture: av.VideoFrame) -> Frame:
         self.faults += picture.is_corrupt
         waiting, pts = self._waiting, picture.pts
-        while waiting and pts is not None and waiting[0][0] <= pts:
-            stamp, skipped = heapq.heappop(waiting)
-            if stamp == pts:
-                break
-            self.next_index += skipped or self.faults > 0
-        display = self.displays.of(picture, self._context)
+        while waiting and pts is not None and waiting[0] <= pts and heapq.heappop(waiting) < pts:
+            self.next_index += 1
+        display = self.displays.of(picture, self.context)
         duration = (picture.duration * self.tick if self._timed else 0) or 1 / self.rate
         self.next_index += 1
         return Frame(self.next_index - 1, self._time(picture), duration, picture, display)
@@ -183,9 +181,9 @@ class Decoder:
         """The frame's own time if it has one that moves forward, and otherwise the best that does."""
         if not self._timed:
             return (self.next_index - 1) / self.rate
-        stamp, last = picture.dts if self._by_dts else picture.best_effort_timestamp, self._last_time
+        stamp, last = picture.dts if self._by_dts else picture.best_effort_timestamp, self.last_time
         time = math.inf if stamp is None else self.time_of(stamp)
-        if time > max(last, self.first_time) + self._max_step:  # absent, or damaged
+        if time > max(last, self.first_time) + self.max_step:  # absent, or damaged
             time = max(last + 1 / self.rate, self.first_time)
         stuck = time <= last
         has_stopped = self._stuck and stamp == self._last_stamp
@@ -194,5 +192,5 @@ class Decoder:
             time = last + 1 / self.rate
         elif stuck:
             time = last + 0.001
-        self._stuck, self._last_time, self._last_stamp = stuck, time, stamp
+        self._stuck, self.last_time, self._last_stamp = stuck, time, stamp
         return time

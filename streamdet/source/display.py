@@ -1,5 +1,6 @@
 """From a picture as it is stored to what a player shows: cropped, upright, with square pixels, 8-bit and opaque."""
 
+import copy
 import re
 from typing import NamedTuple
 
@@ -33,10 +34,10 @@ class Presentation(NamedTuple):
 
 
 class Displays:
-    """Gives each picture of a stream its Display. A `copy.deepcopy` or a pickle of it carries on alone."""
+    """Gives each picture of a stream its Display. It can be pickled."""
 
     def __init__(self, context: av.VideoCodecContext, stated: Presentation) -> None:
-        self._orientation = Orientation(context.name)
+        self._orientation: Orientation | None = Orientation(context.name)
         self._coded_aspect = float(context.sample_aspect_ratio or 0)
         self._stated_aspect = stated.pixel_aspect or self._coded_aspect or 1.0
         self._presentation = stated._replace(pixel_aspect=self._stated_aspect)
@@ -48,10 +49,17 @@ class Displays:
         if picture.key_frame:
             coded = float(context.sample_aspect_ratio or 0)
             aspect = coded if coded and coded != self._coded_aspect else self._stated_aspect
-        self._presentation = self._presentation._replace(pixel_aspect=aspect, turn=self._orientation.of(picture))
+        turn = self._orientation.of(picture) if self._orientation else self._presentation.turn
+        self._presentation = self._presentation._replace(pixel_aspect=aspect, turn=turn)
         if not self._display or not self._display.suits(picture, self._presentation):
             self._display = Display(picture, self._presentation)
         return self._display
+
+    def fixed(self) -> "Displays":
+        """A copy that stays the same way up, for a decoder that does not have the container's matrix."""
+        fixed = copy.copy(self)
+        fixed._orientation = None
+        return fixed
 
 
 class Display:

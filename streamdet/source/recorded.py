@@ -1,6 +1,7 @@
 """A source that has an end and waits for its reader: a file, an image, a pipe, or a file on a server."""
 
 import copy
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import av
 
+from streamdet.runtime.cores import usable_cores
 from streamdet.source.base import Source, SourceInfo
 from streamdet.source.decode import Decoder
 from streamdet.source.demux import Demuxer
@@ -16,6 +18,8 @@ from streamdet.source.frame import Frame
 from streamdet.source.packets import Connection, route
 from streamdet.source.skipping import decode_sparingly
 from streamdet.source.sound import Sound
+from streamdet.source.splitting import CODECS, Splitter
+from streamdet.source.stretch import Damage, Stretch
 from streamdet.source.times import Window, format_time
 
 _FIRST_FRAMES = 6
@@ -29,10 +33,13 @@ class RecordedSource(Source):
         super().__init__(window)
         self._demuxer = demuxer
         self._decoder = decoder = Decoder(demuxer, threads)
+        self._threads = threads or usable_cores()
         self._packets = self._watch(demuxer.packets())
         self._read_all = False
+        self._damage = Damage(0, False)  # of the stretches
+        self._early: list[av.Packet] = []  # those that the first frames took
         self._faults_before_last = 0
-        self._first = decoder.begin(self._packets, _FIRST_FRAMES)
+        self._first = decoder.begin(map(self._keep, self._packets), _FIRST_FRAMES)
         first, still = self._first[0], len(self._first) == 1
         duration = None if still else self._duration()
         info = SourceInfo(demuxer.address.name, first.width, first.height, decoder.rate, duration, still=still)
@@ -53,20 +60,38 @@ class RecordedSource(Source):
 
     @property
     def damaged(self) -> int:
-        return max(self._demuxer.damaged, self._decoder.faults)  # often both notice the same packet
+        return max(self._demuxer.damaged, self._decoder.faults + self._damage.faults)  # both may notice a packet
 
     def __iter__(self) -> Iterator[Frame]:
+        return (part for part in self._read(None) if isinstance(part, Frame))
+
+    def parts(self) -> Iterator[Stretch | Frame | None]:
+        decoder, info, window = self._decoder, self.info, self.window
+        is_file = self._demuxer.address.kind == "file"  # a pipe may come at the pace of a camera, and must not be held
+        if not (is_file and decoder.countable and decoder.context.name in CODECS) or info.still or window.sampled:
+            return self._read(None)
+        return self._read(Splitter(decoder, window, self._threads, min(info.duration or math.inf, window.end)))
+
+    def note(self, damage: Damage) -> None:
+        self._damage = Damage(self._damage.faults + damage.faults, damage.at_end)
+
+    def _read(self, splitter: Splitter | None) -> Iterator[Stretch | Frame | None]:
         window, last, reached = self.window, None, 0.0
         self._route_sound()
-        for frame in self._decoded():
+        for part in self._split(splitter) if splitter else self._decoded():
             if self._stopped:
                 return
-            reached = frame.time
-            if window.is_over(reached):
+            if isinstance(part, Stretch):
+                last = part.slots[-1].number
+                yield part
+            elif window.is_over(reached := part.time):
                 break
-            if window.takes(reached):
-                last = frame.index
-                yield frame
+            elif window.takes(reached):
+                last = part.index
+                yield part
+        if splitter:
+            reached = max(reached, splitter.reached)
+            yield None
         if self._stopped:
             return
         if self._read_all and not window.is_over(reached):
@@ -88,9 +113,19 @@ class RecordedSource(Source):
         super().close()
         self._demuxer.close()
 
+    def _keep(self, packet: av.Packet) -> av.Packet:
+        self._early.append(packet)
+        return packet
+
+    def _split(self, splitter: Splitter) -> Iterator[Stretch | Frame]:
+        first, early, self._first, self._early = self._first, self._early, [], []
+        if self.window.start and self._seek():
+            first, early = [], []
+        return splitter.split(chain(early, self._packets), first, len(early))
+
     def _decoded(self) -> Iterator[Frame]:
         decoder, window = self._decoder, self.window
-        first, self._first = self._first, []
+        first, self._first, self._early = self._first, [], []
         if decoder.countable and (window.start or window.sampled):
             if self._seek():
                 first = []
@@ -153,7 +188,7 @@ class RecordedSource(Source):
         where = format_time(max(demuxer.reached_seconds - self._decoder.origin, 0))
         if demuxer.failure:
             self.problem = f"{self.info.name} could not be read past {where}: {demuxer.failure}"
-        elif is_cut_short(demuxer) or self._decoder.faults > self._faults_before_last:
+        elif is_cut_short(demuxer) or self._decoder.faults > self._faults_before_last or self._damage.at_end:
             self.problem = f"{self.info.name} is cut short, or damaged at its end, near {where}"
         elif demuxer.format == "avi" and len(demuxer.video.index_entries) > demuxer.video_packets:
             demuxer.damaged += 1  # it closes up around what it cannot parse

@@ -23,7 +23,7 @@ def decode_sparingly(decoder: Decoder, packets: Iterable[av.Packet], window: Win
     """The frames that `window` wants, among others. `in_step` says that the decoder has had the packets before."""
     held = _Held(decoder, in_step)
     latest = -1.0
-    for group in _mini_gops(packets):
+    for group in mini_gops(packets):
         times = {packet.pts: decoder.time_of(packet.pts) for packet in group if packet.pts is not None}
         if times and window.is_over(min(times.values())):
             return
@@ -72,7 +72,7 @@ class _Held:
         self._keyframe = None
 
 
-def _mini_gops(packets: Iterable[av.Packet]) -> Iterator[MiniGop]:
+def mini_gops(packets: Iterable[av.Packet]) -> Iterator[MiniGop]:
     group: MiniGop = []
     for packet in packets:
         if group and (len(group) == _MAX_MINI_GOP or packet.is_keyframe or (packet.pts or 0) > (group[0].pts or 0)):

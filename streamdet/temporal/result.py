@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 class Result(NamedTuple):
     """Without its `frame` it is small, and can pass between processes."""
 
-    index: int
+    number: int
     time: float
     observation: Observation | None  # None if the frame was skipped
     wall_time: float | None = None

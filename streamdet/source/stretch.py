@@ -1,0 +1,173 @@
+"""A few seconds of a file that can be decoded on their own, in any thread or process.
+
+Note [Stretches]: a file's packets are cut at keyframes into stretches, which workers decode and search at the same
+time. Each frame's number and time is worked out from its packet beforehand. A B-frame that no other frame refers to is
+`skippable`: it is decoded only if its picture is asked for, as when its neighbours differ. A decoder gives the later
+neighbour only once it is past the B-frame, so the stretch is then decoded anew, and in full from there on. That is
+rare, since encoders begin a GOP at a cut, and B-frames beside an unusually large frame are never skippable.
+"""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import av
+
+from streamdet.source.display import Displays
+from streamdet.source.frame import Frame
+
+
+class Coded(NamedTuple):
+    """A packet, in a form that can be pickled."""
+
+    content: bytes
+    pts: int
+    duration: int
+    needed: bool  # by another frame, or by the search
+
+
+class Slot(NamedTuple):
+    """A frame that is yet to be decoded."""
+
+    pts: int
+    number: int
+    time: float
+    skippable: bool
+
+
+class Codec(NamedTuple):
+    """What it takes to make another decoder for a stream."""
+
+    name: str
+    properties: dict[str, Any]
+    displays: Displays
+    tick: float
+    rate: float
+    threads: int  # the most that the source may use
+
+
+@dataclass
+class Stretch:
+    """Its packets are in the order of decoding, and its slots in that of showing."""
+
+    codec: Codec
+    packets: list[Coded]
+    slots: list[Slot]
+    threads: int
+    """For its decoder. It is more than 1 where too few stretches are left to fill the cores."""
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(len(packet.content) for packet in self.packets)
+
+
+class Damage(NamedTuple):
+    """What a stretch's decoder met."""
+
+    faults: int
+    at_end: bool
+
+
+class StretchDecoder:
+    """Gives a stretch's frames, once.
+
+    With `every_frame` none is left until it is asked for. `alone` says that no other stretch is decoded meanwhile.
+    """
+
+    def __init__(self, stretch: Stretch, *, every_frame: bool = False, alone: bool = False) -> None:
+        self._stretch, self._threads = stretch, stretch.codec.threads if alone else stretch.threads
+        self._displays = copy.copy(stretch.codec.displays)
+        self._every_frame, self.damage = every_frame, Damage(0, False)
+        self._begin(stretch.slots[0].pts)
+
+    def __iter__(self) -> Iterator[Frame]:
+        last = None
+        for slot in self._stretch.slots:
+            if slot.skippable and last:
+                yield _Skippable(slot, last, self, self._frame(slot) or last if self._every_frame else None)
+            elif frame := self._frame(slot):
+                yield (last := frame)
+        for _ in self._pictures:  # to learn of damage at the end
+            pass
+
+    def fetch(self, slot: Slot) -> Frame | None:
+        """A frame that was skipped. They must be asked for in order, and before the second frame after them."""
+        if not self._every_frame:
+            self._every_frame = True
+            self._begin(slot.pts)
+        return self._frame(slot)
+
+    def _begin(self, first: int) -> None:
+        self._pictures, self._next = self._decode(first if self._every_frame else None), None
+
+    def _frame(self, slot: Slot) -> Frame | None:
+        """None if its packet gave no picture."""
+        while self._next is None or self._next[0] < slot.pts:
+            if (following := next(self._pictures, None)) is None:
+                return None
+            self._next = following
+        pts, picture, display = self._next
+        if pts != slot.pts:
+            return None
+        codec = self._stretch.codec
+        return Frame(slot.number, slot.time, picture.duration * codec.tick or 1 / codec.rate, picture, display)
+
+    def _decode(self, all_from: int | None) -> Iterator[tuple[int, av.VideoFrame, Any]]:
+        codec, faults, failed = self._stretch.codec, 0, False
+        context = av.CodecContext.create(codec.name, "r")
+        assert isinstance(context, av.VideoCodecContext)
+        for name, value in codec.properties.items():
+            setattr(context, name, value)
+        context.thread_type, context.thread_count = "AUTO", self._threads
+        packets = [
+            each for each in self._stretch.packets if each.needed or (all_from is not None and each.pts >= all_from)
+        ]
+        started = False
+        for number, coded in enumerate([*packets, None]):
+            try:
+                pictures = context.decode(coded and _packet(coded))
+            except av.FFmpegError as error:
+                pictures = []
+                faults += started or self._stretch.slots[0].number > 0  # a recording may begin anywhere
+                failed = number >= len(packets) - 1
+                if isinstance(error, av.BlockingIOError):  # after faults in a row it can neither take nor give
+                    context.flush_buffers()
+            for picture in pictures:
+                started, faults = True, faults + picture.is_corrupt
+                if picture.pts is not None:
+                    yield picture.pts, picture, self._displays.of(picture, context)
+        self.damage = Damage(faults, failed)
+
+
+def _packet(coded: Coded) -> av.Packet:
+    packet = av.Packet(len(coded.content))  # with the padding that decoders need
+    packet.update(coded.content)
+    packet.pts, packet.duration = coded.pts, coded.duration
+    return packet
+
+
+class _Skippable(Frame):
+    """Its picture is fetched on first use. If it cannot be decoded, it shows the frame before."""
+
+    __slots__ = ("_before", "_decoder", "_slot")
+
+    def __init__(self, slot: Slot, before: Frame, decoder: StretchDecoder, decoded: Frame | None) -> None:
+        self.index, self.time, self.wall_time, self.file, self.work_map = slot.number, slot.time, None, None, None
+        self._slot, self._before, self._decoder = slot, before, decoder
+        if decoded:
+            self._fill(decoded)
+
+    @property
+    def skippable(self) -> bool:
+        return True
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("picture", "display", "duration"):
+            raise AttributeError(name)
+        self._fill(self._decoder.fetch(self._slot) or self._before)
+        return getattr(self, name)
+
+    def _fill(self, frame: Frame) -> None:
+        self.picture, self.display, self.duration = frame.picture, frame.display, frame.duration
