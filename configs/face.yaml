@@ -1,58 +1,76 @@
-# The default face model: learned filters, a g-network designed on them, and two verifiers.
+# The default face model: a gated backbone, the tree of its heads, and three verifiers.
 name: face
 label: face
 min_size: 32
 least_height: 32
 least_label: 15
+overlap: 0.4
 false_alarms: 0.01
-oversize_cost: 5
 
+# The colour sets are as scripts/shrink_sets.py writes them.
 sets:
-  - {name: wider_train, objects: 0.36, background: 0.30, hold_out: 0.12, validate: true}
-  - {name: groups, objects: 0.25, background: 0.22}
-  - {name: portraits, objects: 0.15, hold_out: lfw}
-  - {name: profiles, objects: 0.10}
-  - {name: occluded, objects: 0.05, background: 0.02}
-  - {name: everyday, objects: 0.01, background: 0.18}
-  - {name: fairface, objects: 0.08, hold_out: 0.15}
-  - {name: backgrounds, background: 0.27, hold_out: 0.2, validate: true}
+  - {name: colour_wider, objects: 0.34, background: 0.19, hold_out: 0.1, validate: true}
+  - {name: colour_groups, objects: 0.22, background: 0.11}
+  - {name: colour_classrooms, objects: 0.04, background: 0.02, hold_out: 0.7}
+  - {name: colour_people, objects: 0.04, background: 0.12, hold_out: 0.35}
+  - {name: colour_sports, objects: 0.05, background: 0.13}
+  - {name: colour_masks, objects: 0.06, background: 0.02}
+  - {name: colour_everyday, objects: 0.015, background: 0.13, hold_out: 0.08, validate: true}
+  - {name: colour_stock, objects: 0.04, background: 0.05}
+  - {name: colour_portraits, objects: 0.09, background: 0.01, hold_out: 0.03}
+  - {name: colour_fairface, objects: 0.06, hold_out: 0.15}
+  - {name: colour_things, objects: 0.005, background: 0.12, hold_out: 0.08, validate: true}
+  - {name: colour_pets, background: 0.035}
+  - {name: colour_hands, background: 0.015}
+  - {name: profiles, objects: 0.04}
+  - {name: backgrounds, background: 0.05, hold_out: 0.1, validate: true}
 
-augmentation: {tilt_spread: 7, tilt_limit: 50, tilt_share: 0.2, cut_share: 0.1, cover_share: 0.15, damage_share: 0.3}
+augmentation:
+  {tilt_spread: 7, tilt_limit: 55, tilt_share: 0.18, stretch: 0.06, cut_share: 0.1, cover_share: 0.15,
+   damage_share: 0.3, grey_share: 0.2, tint_share: 0.1}
 
 # A layer is [kernel side, stride, padding, channels].
 features:
   kind: filters
-  layers: [[4, 2, 1, 16], [3, 2, 1, 16], [3, 2, 1, 32], [3, 1, 1, 32], [3, 1, 1, 32], [3, 1, 1, 32], [1, 1, 0, 64]]
-  steps: 120000
+  colour: true
+  layers: [[3, 2, 1, 16], [3, 2, 1, 32], [3, 2, 1, 32], [3, 1, 1, 32]]
+  gated_layers: [[3, 1, 1, 48], [3, 1, 1, 64], [3, 1, 1, 96], [1, 1, 0, 128]]
+  batch: 384
+  steps: 2000
 
 tree:
-  window: [3, 3]
-  levels: [[position], [scale]]
-  octave: [0, 1.2]
-  choices:
-    - {kind: additive, size: 1}
-    - {kind: additive, size: 2}
-    - {kind: additive, size: 4}
-    - {kind: gaussian, size: 8}
-  candidate_cost: 300
-  loss: 0.015
-  objects: 80000
-  background: 80000
-  candidates: 55
+  levels: [[position, scale]]
+  gate_score: -3
+  candidates: 25
 
 verifiers:
   - crop: [32, 32]
     object_height: 19
-    jitter: 0.08
-    layers: [[4, 2, 1, 16], [3, 2, 1, 32], [3, 2, 1, 48], [3, 1, 1, 48], [4, 1, 0, 96]]
-    steps: 60000
-    mining_passes: 5
+    jitter: 0.07
+    layers: [[3, 2, 1, 16], [3, 2, 1, 32], [3, 2, 1, 48], [3, 1, 1, 48], [4, 1, 0, 96]]
+    landmark_weight: 0
+    batch: 1024
+    steps: 1500
     least_score: -3
-    vouch: 0.7
+    vouch: 0.3
   - crop: [40, 40]
     object_height: 24
     jitter: 0.055
-    layers: [[4, 2, 1, 32], [3, 2, 1, 48], [3, 1, 1, 48], [3, 2, 1, 96], [3, 1, 1, 96], [3, 2, 1, 96], [3, 1, 0, 128]]
-    steps: 80000
-    mining_passes: 5
-    carry: 0.3
+    layers: [[3, 2, 1, 32], [3, 2, 1, 48], [3, 1, 1, 48], [3, 2, 1, 96], [3, 1, 1, 96], [3, 2, 1, 96], [3, 1, 0, 128]]
+    landmark_weight: 0.6
+    batch: 1024
+    steps: 1500
+    carry: 0.2
+    least_score: -4
+  - crop: [56, 56]
+    object_height: 28
+    jitter: 0.045
+    layers:
+      [[3, 2, 1, 32], [3, 1, 1, 32], [3, 2, 1, 64], [3, 1, 1, 64], [3, 1, 1, 64], [3, 2, 1, 128], [3, 1, 1, 128],
+       [3, 2, 1, 192], [4, 1, 0, 192]]
+    landmark_weight: 0.3
+    batch: 768
+    steps: 1000
+    carry: 0.4
+    sure: 5
+    blend: 0.35

@@ -1,4 +1,4 @@
-"""From a grey picture to scored boxes: pyramid, features, tree, merge, verifier.
+"""From a picture to scored boxes: pyramid, features, tree, non-maximum suppression, verifiers.
 
 Note [Coordinates]: a pixel is a unit square and (0, 0) is the picture's top-left corner, so the first pixel's centre
 is (0.5, 0.5). A box is x, y, width, height. An object's size is its box's height. Tilt is in degrees, clockwise on

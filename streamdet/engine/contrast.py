@@ -1,10 +1,17 @@
-"""What the networks see in place of raw brightness. Both results are bytes in which GREY means zero."""
+"""What the networks see in place of raw pixels: bytes in which GREY means zero.
+
+A grey network sees one byte a pixel, its contrast. A colour network sees four: that contrast; Cb and Cr over the
+brightness around, so that a colour reads the same in any amount of light; and the brightness itself.
+"""
 
 import numpy as np
 
 from streamdet.engine.jit import inner_kernel, kernel
+from streamdet.yuv import NEUTRAL
 
 GREY = 64
+COLOUR_BYTES = 4
+_CHROMA_GAIN, _DARK = 170, 24  # chroma is multiplied by the first, over the second plus the brightness
 
 
 @kernel
@@ -53,3 +60,36 @@ def standardise(crop: np.ndarray, out: np.ndarray, margin: int) -> None:
         row, target = crop[y], out[y + margin, margin:]
         for x in range(width):
             target[x] = np.int32(min(max(np.float32(row[x]) * gain + offset, np.float32(0)), np.float32(127)))
+
+
+@kernel
+def add_colour(contrast: np.ndarray, luma: np.ndarray, chroma: np.ndarray, out: np.ndarray, margin: int) -> None:
+    """Make each pixel's four bytes.
+
+    contrast, luma: uint8 (height, width). chroma: uint8 (2, about half of each), whose edges repeat.
+    out: uint32, written from (margin, margin).
+    """
+    height, width = luma.shape
+    pairs = np.full((width + 1) // 2, GREY << 8 | GREY << 16, np.uint32)
+    doubled, count = np.empty(2 * len(pairs), np.uint32), min(width // 2, chroma.shape[2])
+    for y in range(height):
+        row, detail, target = luma[y], contrast[y], out[y + margin, margin:]
+        if y % 2 == 0:
+            below, at = luma[min(y + 1, height - 1)], min(y // 2, chroma.shape[1] - 1)
+            cb, cr = chroma[0, at], chroma[1, at]
+            for x in range(count):
+                four = np.int32(np.int32(row[2 * x]) + row[2 * x + 1] + below[2 * x] + below[2 * x + 1] + 4 * _DARK)
+                gain = np.float32(4 * _CHROMA_GAIN) / np.float32(four)
+                pairs[x] = np.uint32(_tint(cb[x], gain) << 8) | np.uint32(_tint(cr[x], gain) << 16)
+            for x in range(max(count, 1), len(pairs)):
+                pairs[x] = pairs[x - 1]
+            for x in range(len(pairs)):
+                doubled[2 * x] = doubled[2 * x + 1] = pairs[x]
+        for x in range(width):
+            target[x] = doubled[x] | np.uint32(detail[x]) | np.uint32(np.uint32(row[x] >> 1) << 24)
+
+
+@inner_kernel
+def _tint(chroma: int, gain: float) -> np.int32:
+    value = (np.float32(chroma) - np.float32(NEUTRAL)) * gain + np.float32(GREY + 0.5)
+    return np.int32(min(max(value, np.float32(0)), np.float32(127)))

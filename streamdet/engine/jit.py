@@ -46,6 +46,11 @@ def inner_kernel(function: Callable[..., Any]) -> Any:
     return _compiled(function, _nrt=False, forceinline=True)
 
 
+def shared_kernel(function: Callable[..., Any]) -> Any:
+    """As `inner_kernel`, for one that is too long to be copied into each caller."""
+    return _compiled(function, _nrt=False)
+
+
 def _compiled(function: Callable[..., Any], **options: bool) -> Any:
     # numba reads the folder as it decorates, so the host program's own kernels keep theirs.
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER or "")

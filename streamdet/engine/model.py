@@ -10,12 +10,14 @@ import numpy as np
 from streamdet.catalogue import Header, open_model
 from streamdet.engine.checks import require
 from streamdet.engine.features import KINDS, Features
+from streamdet.engine.gate import Gate
 from streamdet.engine.network import Network
 from streamdet.engine.nodes import Classifiers
 from streamdet.engine.readout import Readout
 from streamdet.engine.scratch import aligned
 from streamdet.engine.tree import Tree
 from streamdet.engine.verifier import Verifier
+from streamdet.rows import LANDMARKS
 
 
 @dataclass(frozen=True)
@@ -26,15 +28,20 @@ class Model:
     features: Features
     tree: Tree
     verifiers: tuple[Verifier, ...] = ()  # one for each of the header's stages
+    gate: Gate | None = None  # with one, the tree reads its cells in place of the features'
 
     def __post_init__(self) -> None:
         header = self.header
         require(8 <= header.least_height <= 512 and 0 <= header.threshold <= 1, "a default is out of range")
         require(header.min_size >= header.least_height / 2 and 0 < header.overlap < 1, "a default is out of range")
         require(len(header.stages) == len(self.verifiers), "a verifier is missing")
-        self.tree.check(self.features)
-        for verifier in self.verifiers:
-            verifier.check()
+        require(0 <= header.landmarks <= len(LANDMARKS), "the number of landmarks is out of range")
+        self.tree.check((self.gate or self.features).channels)
+        if self.gate:
+            self.gate.check(self.features)
+            require(self.tree.margin(self.features.cell) == 0, "a gated tree reads beyond its block")
+        for verifier, stage in zip(self.verifiers, header.stages, strict=True):
+            verifier.check(stage)
 
     def save(self, path: Path) -> None:
         """Write the model. The file appears whole or not at all."""
@@ -44,6 +51,8 @@ class Model:
             "classifiers": self.tree.classifiers._asdict(),
             "placing": self.tree.placing._asdict() if self.tree.placing else {},
         }
+        if self.gate:
+            parts |= {"root": self.gate.root._asdict(), "gated": self.gate.network._asdict()}
         for number, verifier in enumerate(self.verifiers):
             parts |= {f"verifier{number}": verifier.network._asdict(), f"readout{number}": verifier.readout._asdict()}
         arrays = {f"{part}.{name}": array for part, members in parts.items() for name, array in members.items()}
@@ -56,7 +65,7 @@ class Model:
 
 def load_model(model: str | Path) -> Model:
     """Read a shipped model by name, or a model file. Raises StreamdetError."""
-    with open_model(model) as (header, arrays):
+    with open_model(model, Header) as (header, arrays):
 
         def part(name: str) -> dict[str, Any]:
             return {key.partition(".")[2]: aligned(arrays[key]) for key in arrays if key.startswith(f"{name}.")}
@@ -70,7 +79,8 @@ def load_model(model: str | Path) -> Model:
             **part("tree"),
         )
         verifiers = tuple(
-            Verifier(stage.crop, stage.object_height, Network(**part(f"verifier{n}")), Readout(**part(f"readout{n}")))
-            for n, stage in enumerate(header.stages)
+            Verifier(Network(**part(f"verifier{n}")), Readout(**part(f"readout{n}"))) for n in range(len(header.stages))
         )
-        return Model(header, KINDS[header.features].from_arrays(part("features")), tree, verifiers)
+        root = part("root")
+        gate = Gate(Readout(**root), Network(**part("gated"))) if root else None
+        return Model(header, KINDS[header.features].from_arrays(part("features")), tree, verifiers, gate)

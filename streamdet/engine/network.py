@@ -6,29 +6,35 @@ import numpy as np
 
 from streamdet.engine.checks import require, require_array
 from streamdet.engine.forms import CHAIN, FORM
-from streamdet.engine.jit import inner_kernel, kernel
+from streamdet.engine.jit import inner_kernel, kernel, shared_kernel
 from streamdet.engine.vector import filter_16, filter_32, filter_48
 
 SIDE, STRIDE, PADDING, CHANNELS = range(4)
 MOST_CHAINED = (2**15 - 1) // 127  # see Note [Seven bits]
 _CELLS, _WIDEST = FORM.cells, FORM.channels
-_LISTED = 240  # cells filtered between two listings of addresses; a multiple of every form's `cells`
+LISTED = 240  # cells filtered between two listings of addresses; a multiple of every form's `cells`
 
 
 class Network(NamedTuple):
-    """Layers in order, from a one-channel input."""
+    """Layers in order."""
 
     layers: np.ndarray  # int64 (layers, 4): SIDE, STRIDE, PADDING, CHANNELS
     weights: np.ndarray  # int8, flat; each layer's are (side, side × inputs / 4, channels, 4)
     biases: np.ndarray  # int32, one for each channel of each layer
     shifts: np.ndarray  # int32, likewise: a sum is divided by two to this power
 
+    @property
+    def inputs(self) -> int:
+        """The bytes in each pixel that it reads, which follow from the number of weights."""
+        taps = (self.layers[:, SIDE] ** 2 * self.layers[:, CHANNELS] * np.r_[1, self.layers[:-1, CHANNELS]]).tolist()
+        return (self.weights.size - sum(taps[1:])) // max(taps[0], 1)
+
     def check(self) -> None:
         """Raise DamagedModelError unless the arrays fit together."""
         require_array("layers", self.layers, np.int64, None, 4)
         require(0 < len(self.layers) <= 32, "a network has 1 to 32 layers")
         side, stride, padding, channels = self.layers.T
-        inputs = np.r_[1, channels[:-1]]
+        inputs = np.r_[min(max(self.inputs, 1), 512), channels[:-1]]
         sound = (side > 0) & (side <= 16) & (stride > 0) & (stride <= side) & (padding >= 0) & (2 * padding < side)
         sound &= (channels > 0) & (channels <= 512) & (channels % 16 == 0) & (side * inputs % 4 == 0)
         require(sound.all(), "a layer has an impossible shape")
@@ -58,9 +64,9 @@ def chained_weight(weights: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def room_needed(layers: np.ndarray, height: int, width: int, margin: int) -> int:
+def room_needed(layers: np.ndarray, inputs: int, height: int, width: int, margin: int) -> int:
     """The bytes that each of `run_network`'s two buffers must have for one input."""
-    most = (height + 2 * layers[0, PADDING]) * (width + 2 * layers[0, PADDING])
+    most = (height + 2 * layers[0, PADDING]) * (width + 2 * layers[0, PADDING]) * inputs
     for n in range(len(layers)):
         side, stride, padding, channels = layers[n]
         height, width = (height + 2 * padding - side) // stride + 1, (width + 2 * padding - side) // stride + 1
@@ -80,14 +86,15 @@ def run_network(
     count: int,
     height: int,
     width: int,
+    inputs: int,
     margin: int,
 ) -> np.ndarray:
-    """Filter `count` inputs of height × width, which lie padded at the start of the flat buffer `source`.
+    """Filter `count` images of height × width × inputs, which lie padded at the start of the flat buffer `source`.
 
     Returns uint8 (count, rows, columns, channels) with `margin` cells of zeros around, in one of the two buffers.
     """
-    sources, targets = np.empty(_LISTED, np.int64), np.empty(_LISTED, np.int64)
-    inputs, weight_start, bias_start, border = 1, 0, 0, 0
+    sources, targets = np.empty(LISTED, np.int64), np.empty(LISTED, np.int64)
+    weight_start = bias_start = border = 0
     for n in range(len(layers)):
         side, stride, padding, channels = layers[n]
         border = layers[n + 1, PADDING] if n + 1 < len(layers) else margin
@@ -106,13 +113,13 @@ def run_network(
                 first_target = image * out_image + (y + border) * out_row + border * channels
                 x = 0
                 while x < width:
-                    run = min(width - x, _LISTED - listed)
+                    run = min(width - x, LISTED - listed)
                     for k in range(run):
                         sources[np.uint64(listed + k)] = first_source + (x + k) * stride * inputs
                         targets[np.uint64(listed + k)] = first_target + (x + k) * channels
                     x, listed = x + run, listed + run
-                    if listed == _LISTED or (x == width and y == height - 1 and image == count - 1):
-                        _filter_listed(arrays, shape, listed, channels)
+                    if listed == LISTED or (x == width and y == height - 1 and image == count - 1):
+                        filter_listed(arrays, shape, listed, channels)
                         listed = 0
         weight_start, bias_start = weight_start + side * side * inputs * channels, bias_start + channels
         source, spare, inputs = spare, source, channels
@@ -120,8 +127,9 @@ def run_network(
     return source[: count * rows * columns * inputs].reshape(count, rows, columns, inputs)
 
 
-@inner_kernel
-def _filter_listed(arrays: tuple, shape: tuple, listed: int, channels: int) -> None:
+@shared_kernel
+def filter_listed(arrays: tuple, shape: tuple, listed: int, channels: int) -> None:
+    """One layer's output for the first `listed` cells. See `filter_16` for the arguments."""
     sources, targets = arrays[1], arrays[3]
     while listed % _CELLS:  # the last cell is filtered again, to fill the registers
         sources[listed], targets[listed] = sources[listed - 1], targets[listed - 1]

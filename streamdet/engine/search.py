@@ -7,10 +7,12 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from streamdet.engine.gate import MARGIN
 from streamdet.engine.jit import CACHE_FOLDER, kernel
 from streamdet.engine.merge import merge
 from streamdet.engine.model import Model
-from streamdet.engine.pyramid import BLOCK, Pyramid, blocks_in
+from streamdet.engine.pyramid import BLOCK, Pyramid, blocks_in, writable
+from streamdet.engine.verifier import planes_of
 from streamdet.errors import StreamdetError
 from streamdet.rows import COLUMNS, HEIGHT, POINTS, SCORE, WIDTH, X
 from streamdet.yuv import Yuv
@@ -40,9 +42,9 @@ class Search:
                 f"min_size is {self.min_size}, but the model {model.header.name} needs {least} or more"
             )
         self._slack = _SLACK if thorough and model.verifiers else 0.0
-        self._margin = model.tree.margin(model.features.cell)
+        self._margin = MARGIN if model.gate else model.tree.margin(model.features.cell)
         # A part of a level is searched with this many blocks around it. Pixels beyond them count for very little.
-        self._context = blocks_in(self._margin * model.features.cell + model.features.reach // 4)
+        self._context = blocks_in(self._margin * model.features.cell + model.features.reach // 4) + bool(model.gate)
 
     def find(
         self, pyramid: Pyramid, threshold: float, *, changed: np.ndarray | None = None, work: np.ndarray | None = None
@@ -52,13 +54,14 @@ class Search:
         `changed` and `work` have one entry for each 16×16 block of the picture. With `changed` (bool), only objects
         centred in or beside a true block are looked for. To `work` (float32) the tree's dot products are added.
         """
-        return self._finish(self.verify(pyramid.luma, self.candidates(pyramid, changed=changed, work=work)), threshold)
+        rows = self.candidates(pyramid, changed=changed, work=work)
+        return self._finish(self.verify(pyramid.picture, rows), threshold)
 
-    def follow(self, luma: Yuv | np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
+    def follow(self, picture: Yuv | np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
         """Find again, by the verifiers alone, objects that were at `rows` a moment ago. See Header.can_follow."""
         rows = rows[np.isfinite(rows[:, :4]).all(1)].astype(np.float64, order="C")
         rows[:, SCORE] = 0  # in place of the tree's
-        return self._finish(self.verify(Pyramid(luma).luma, rows), threshold)
+        return self._finish(self.verify(picture, rows), threshold)
 
     def compile(self) -> None:
         """Load or compile the kernels now rather than at the first picture, and say so if that will be slow."""
@@ -77,7 +80,7 @@ class Search:
         """Each level searched: its scale, and the image that its features are computed from."""
         least_height = self.model.header.least_height
         scale = least_height / self.min_size
-        while min(pyramid.luma.shape) * scale >= _LEAST_SIDE * least_height:
+        while min(pyramid.picture.luma.shape) * scale >= _LEAST_SIDE * least_height:
             yield scale, pyramid.level(scale / self.model.features.reduction)
             scale /= 2
 
@@ -85,41 +88,49 @@ class Search:
         self, pyramid: Pyramid, *, changed: np.ndarray | None = None, work: np.ndarray | None = None
     ) -> np.ndarray:
         """What the tree finds, merged, with its own scores."""
-        header, features, tree = self.model.header, self.model.features, self.model.tree
+        header, features, tree, gate = self.model.header, self.model.features, self.model.tree, self.model.gate
         side, found = BLOCK // features.reduction, [np.empty((0, COLUMNS))]
         for scale, image in self.levels(pyramid):
+            chroma = pyramid.chroma(scale / features.reduction) if features.colour else None
             grid = (-(-image.shape[0] // side), -(-image.shape[1] // side))
             active = np.ones(grid, bool) if changed is None else _active_blocks(changed, scale, grid)
             areas = [(0, grid[0], 0, grid[1])] if changed is None else _areas(active, self._context)
             for top, bottom, left, right in areas:
-                part = np.ascontiguousarray(image[top * side : bottom * side, left * side : right * side])
-                blocks = np.ascontiguousarray(active[top:bottom, left:right])
-                rows, cost = tree.walk(
-                    features.compute(part, self._margin), features.cell, blocks, header.least_score, self._slack
-                )
+                area = (top, bottom, left, right)
+                tints = None if chroma is None else _part(chroma, area, side // 2)
+                cells, blocks = features.compute(_part(image, area, side), self._margin, tints), _part(active, area, 1)
+                tested = blocks.copy() if gate and work is not None else 0
+                if gate:
+                    cells = gate.refine(cells, blocks, header.gate_score - self._slack)
+                rows, cost = tree.walk(cells, features.cell, blocks, header.least_score, self._slack)
                 found.append(_to_picture(rows, left * BLOCK, top * BLOCK, scale))
                 if work is not None:
-                    _add_work(work, cost[..., 0], left, top, scale)
+                    _add_work(work, cost[..., 0] + tested, left, top, scale)
         return merge(np.concatenate(found), _ALIKE if header.stages else header.overlap, header.support)
 
-    def verify(self, luma: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def verify(self, picture: Yuv | np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Pass candidates through each verifier in turn. Scores are the last one's, not yet calibrated."""
-        header = self.model.header
+        header, picture = self.model.header, picture if isinstance(picture, Yuv) else Yuv(picture)
+        planes, height = planes_of(picture), len(picture.luma)
         for stage, verifier in zip(header.stages, self.model.verifiers, strict=True):
-            rules = (stage.carry, stage.vouch, stage.least_score - self._slack, _UNDERSIZED * self.min_size)
-            rows = merge(
-                verifier.judge(luma, rows, rules), header.overlap if stage is header.stages[-1] else _ALIKE, 0.0
-            )
-        if header.oversize_cost and len(rows) and rows[:, HEIGHT].max() > _OVERSIZED * len(luma):
-            rows[:, SCORE] -= header.oversize_cost * np.maximum(rows[:, HEIGHT] / len(luma) - _OVERSIZED, 0)
+            rows = verifier.judge(planes, rows, stage, self._slack, _UNDERSIZED * self.min_size)
+            rows = merge(rows, header.overlap if stage is header.stages[-1] else _ALIKE, 0.0)
+        if header.oversize_cost and len(rows) and rows[:, HEIGHT].max() > _OVERSIZED * height:
+            rows[:, SCORE] -= header.oversize_cost * np.maximum(rows[:, HEIGHT] / height - _OVERSIZED, 0)
             rows = rows[np.argsort(-rows[:, SCORE], kind="stable")]
         return rows
 
     def _finish(self, rows: np.ndarray, threshold: float) -> np.ndarray:
         slope, offset = self.model.header.calibration
         rows[:, SCORE] = 0.5 + 0.5 * np.tanh((slope * rows[:, SCORE] + offset) / 2)
-        rows[:, POINTS + 4 * self.model.header.has_eyes :] = np.nan
+        rows[:, POINTS + 2 * self.model.header.landmarks :] = np.nan
         return rows[rows[:, SCORE] >= threshold]
+
+
+def _part(image: np.ndarray, area: tuple[int, int, int, int], side: int) -> np.ndarray:
+    """The pixels of an area of blocks, each `side` pixels square."""
+    top, bottom, left, right = area
+    return writable(image[..., top * side : bottom * side, left * side : right * side])
 
 
 @kernel

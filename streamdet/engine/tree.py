@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from streamdet.engine.checks import require, require_array
-from streamdet.engine.features import Features
 from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.nodes import COUNT, THRESHOLD, Classifiers, score
 from streamdet.engine.pyramid import BLOCK
@@ -41,10 +40,10 @@ class Tree:
     # its width and height.
     placing: Readout | None = None
 
-    def check(self, features: Features) -> None:
-        """Raise DamagedModelError unless a walk over these features stays inside its arrays."""
+    def check(self, channels: int) -> None:
+        """Raise DamagedModelError unless a walk over cells of so many channels stays inside its arrays."""
         require(all(0 < side <= 64 for side in self.window), "the window is out of range")
-        size = self.window[0] * self.window[1] * features.channels
+        size = self.window[0] * self.window[1] * channels
         self.classifiers.check(size)
         require_array("nodes", self.nodes, np.int64, None, 5)
         require_array("poses", self.poses, np.float64, len(self.nodes), 8)
@@ -118,7 +117,7 @@ def _walk(
     rows, columns, block_cells, margin = shape
     window, pose = np.zeros(vectors.shape[1] + 2 * RUN, np.uint8), np.empty(8)
     work = np.zeros((active.shape[0], active.shape[1], 2), np.int32)
-    out, count = np.empty((active.size, COLUMNS)), 0
+    out, count = np.empty((np.count_nonzero(active), COLUMNS)), 0
     for y in range(active.shape[0]):
         for x in range(active.shape[1]):
             if not active[y, x]:
@@ -162,11 +161,11 @@ def _walk(
 @inner_kernel
 def _place(window: np.ndarray, weights: np.ndarray, scales: np.ndarray, first: int, pose: np.ndarray) -> None:
     """Correct a pose's box by what the window shows. The eyes move and grow with it."""
-    growth = np.exp(min(max(read_out(window, weights, scales, first + 3), -1.0), 1.0))
+    growth = np.exp(min(max(read_out(window, weights, scales, first + 3), -3.0), 3.0))
     for axis in range(2):
         centre = pose[axis] + read_out(window, weights, scales, first + axis) * pose[3]
         for eye in (4 + axis, 6 + axis):
             pose[eye] = centre + (pose[eye] - pose[axis]) * growth
         pose[axis] = centre
-    pose[2] *= np.exp(min(max(read_out(window, weights, scales, first + 2), -1.0), 1.0))
+    pose[2] *= np.exp(min(max(read_out(window, weights, scales, first + 2), -3.0), 3.0))
     pose[3] *= growth

@@ -113,9 +113,8 @@ def _each_chain(
     with b.if_else(b.icmp_unsigned("==", b.urem(quads, I64(CHAIN)), I64(0))) as (long_rows, first_layer):
         with long_rows, cgutils.for_range(b, rows) as row, cgutils.for_range(b, b.udiv(quads, I64(CHAIN))) as link:
             add_chain([(row.index, b.add(b.mul(link.index, I64(CHAIN)), I64(k))) for k in range(CHAIN)])
-        with first_layer, cgutils.for_range(b, quads) as quad, cgutils.for_range(b, quads) as fours:
-            for k in range(4):  # its input has one channel, so it has four rows for each quad in a row
-                add_chain([(b.add(b.mul(fours.index, I64(4)), I64(k)), quad.index)])
+        with first_layer, cgutils.for_range(b, rows) as row, cgutils.for_range(b, quads) as quad:
+            add_chain([(row.index, quad.index)])
 
 
 def _rectified(builder: ir.IRBuilder, sums: list[ir.Value]) -> Iterator[ir.Value]:

@@ -1,8 +1,9 @@
-"""Small networks that look again at the tree's few survivors, to rescore them and refine box and eyes.
+"""Small networks that look again at the tree's few survivors, to rescore them and refine box and landmarks.
 
 Note [Verifier outputs]: a network sees a crop centred on the candidate, in which the candidate is `object_height`
-pixels tall. It gives nine numbers: the log-odds; the box centre's offset; the logs of the box's width and height; and
-the two eyes' offsets. Lengths are in candidate heights, and offsets are from the crop's centre.
+pixels tall. With an `object_width` it is also stretched to be that wide. The network gives the log-odds; the box
+centre's offset; the logs of the box's width and height; and each landmark's offset. Offsets are from the crop's
+centre, and the unit of length is `object_height` pixels of the crop.
 """
 
 from dataclasses import dataclass
@@ -10,119 +11,126 @@ from functools import cached_property
 
 import numpy as np
 
+from streamdet.catalogue import Stage
 from streamdet.engine.checks import require
-from streamdet.engine.contrast import GREY, standardise
+from streamdet.engine.contrast import COLOUR_BYTES, GREY, add_colour, standardise
+from streamdet.engine.crops import Plane, plane_of, sample_crop
 from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.network import PADDING, Network, room_needed, run_network
 from streamdet.engine.readout import Readout, read_out
 from streamdet.engine.scratch import scratch
-from streamdet.rows import HEIGHT, POINTS, SCORE, WIDTH, X, Y
+from streamdet.rows import COLUMNS, HEIGHT, POINTS, SCORE, WIDTH, X, Y
+from streamdet.yuv import NEUTRAL, Yuv
 
-OUTPUTS = 9
 _UNDERSIZED_COST = 2.0  # log-odds
 _BATCH = 8  # crops filtered together: enough to fill the registers in the last layer, few enough for the cache
+_NO_CHROMA = plane_of(np.full((1, 1), NEUTRAL, np.uint8))
+
+
+def planes_of(picture: Yuv) -> tuple[Plane, ...]:
+    """A picture as `judge` takes it."""
+    return tuple(_NO_CHROMA if plane is None else plane_of(plane) for plane in picture)
 
 
 @dataclass(frozen=True)
 class Verifier:
     """One network, whose last layer leaves a single cell."""
 
-    crop: tuple[int, int]  # height and width
-    object_height: float
     network: Network
     readout: Readout
 
-    def check(self) -> None:
-        """Raise DamagedModelError unless the network suits the crop."""
-        require(all(8 <= side <= 256 for side in self.crop), "a verifier's crop is out of range")
-        require(1 <= self.object_height <= 256, "a verifier's object height is out of range")
+    def check(self, stage: Stage) -> None:
+        """Raise DamagedModelError unless the network suits the stage."""
+        require(all(8 <= side <= 256 for side in stage.crop), "a verifier's crop is out of range")
+        require(1 <= stage.object_height <= 256, "a verifier's object height is out of range")
+        require(0 <= stage.object_width <= 256 and 0 <= stage.blend <= 1, "a verifier's setting is out of range")
         self.network.check()
-        shapes = self.network.shapes(*self.crop)
+        shapes = self.network.shapes(*stage.crop)
         require(min(map(min, shapes)) > 0 and shapes[-1][:2] == (1, 1), "a verifier's layers do not suit its crop")
-        self.readout.check(OUTPUTS, shapes[-1][2])
+        require(self.network.inputs in (1, COLOUR_BYTES), "a verifier is neither grey nor colour")
+        require(len(self.readout.scales) in range(POINTS, COLUMNS + 1, 2), "a verifier has the wrong outputs")
+        self.readout.check(len(self.readout.scales), shapes[-1][2])
 
-    def judge(self, luma: np.ndarray, rows: np.ndarray, rules: tuple[float, ...]) -> np.ndarray:
-        """New rows for those of `rows` that pass, with this network's log-odds, boxes and eyes. See catalogue.Stage.
+    def judge(
+        self, planes: tuple[Plane, ...], rows: np.ndarray, stage: Stage, slack: float = 0.0, undersized: float = 0.0
+    ) -> np.ndarray:
+        """New rows for those of `rows` that pass, with this network's log-odds, boxes and landmarks.
 
-        rules: carry, vouch, least_score, and the height under which an object is smaller than was asked for, and so
-        must score more to be worth further work.
+        `slack` lowers the stage's cut-off. An object under the height `undersized` is smaller than was asked for, and
+        so must score more to be worth further work.
         """
-        buffers = scratch("ping", self._room), scratch("pong", self._room)
-        return _judge(luma, rows, rules, (*self.crop, self.object_height), (*buffers, *self.network, *self.readout))
+        if stage.crop not in self._rooms:
+            self._rooms[stage.crop] = _BATCH * room_needed(self.network.layers, self._inputs, *stage.crop, 0)
+        buffers = scratch("ping", self._rooms[stage.crop]), scratch("pong", self._rooms[stage.crop])
+        rules = (stage.carry, stage.vouch, stage.least_score - slack, stage.sure, stage.blend, undersized)
+        shape = (*stage.crop, self._inputs, stage.object_height, stage.object_width)
+        return _judge(planes, rows, rules, shape, (*buffers, *self.network, *self.readout))
 
     @cached_property
-    def _room(self) -> int:
-        return _BATCH * room_needed(self.network.layers, *self.crop, 0)
+    def _inputs(self) -> int:
+        return self.network.inputs
 
-
-@inner_kernel
-def _taps(centre: float, step: float, limit: int, places: np.ndarray, weights: np.ndarray) -> None:
-    """For each output pixel, two linear samples a quarter step to either side: four places, weights summing to 128."""
-    for n in range(len(places)):
-        for side in range(2):
-            at = min(max(centre + (n + 0.25 + 0.5 * side - len(places) / 2) * step - 0.5, 0.0), limit - 1.0)
-            first = int(at)
-            share = int((at - first) * 64 + 0.5)
-            places[n, 2 * side], places[n, 2 * side + 1] = first, min(first + 1, limit - 1)
-            weights[n, 2 * side], weights[n, 2 * side + 1] = 64 - share, share
+    @cached_property
+    def _rooms(self) -> dict[tuple[int, int], int]:
+        return {}
 
 
 @kernel
-def sample_crop(luma: np.ndarray, x: float, y: float, step: float, out: np.ndarray) -> None:
-    """Resample `luma` around (x, y), so many pixels to each of `out`'s. Edges repeat."""
-    height, width = out.shape
-    places, weights = np.empty((height + width, 4), np.uint32), np.empty((height + width, 4), np.uint16)
-    _taps(y, step, luma.shape[0], places[:height], weights[:height])
-    _taps(x, step, luma.shape[1], places[height:], weights[height:])
-    columns, shares = places[height:], weights[height:]
-    left = columns[0, 0]
-    span = columns[width - 1, 3] + 1 - np.int64(left)
-    line = np.empty(luma.shape[1], np.uint16)
-    for row in range(height):
-        a, b, c, d = places[row, 0], places[row, 1], places[row, 2], places[row, 3]
-        p, q, r, s = weights[row, 0], weights[row, 1], weights[row, 2], weights[row, 3]
-        for k in range(span):
-            at = np.uint64(left + k)
-            line[at] = luma[a, at] * p + luma[b, at] * q + luma[c, at] * r + luma[d, at] * s
-        for k in range(width):
-            near = line[columns[k, 0]] * shares[k, 0] + line[columns[k, 1]] * shares[k, 1]
-            far = line[columns[k, 2]] * shares[k, 2] + line[columns[k, 3]] * shares[k, 3]
-            out[row, k] = (near + far + np.uint64(8192)) >> np.uint64(14)
-
-
-@kernel
-def _judge(luma: np.ndarray, rows: np.ndarray, rules: tuple, shape: tuple, arrays: tuple) -> np.ndarray:
-    (carry, vouch, least_score, undersized), (height, width, object_height) = rules, shape
+def _judge(planes: tuple, rows: np.ndarray, rules: tuple, shape: tuple, arrays: tuple) -> np.ndarray:
+    carry, vouch, least_score, sure, blend, undersized = rules
+    height, width, inputs, object_height, object_width = shape
     source, spare, layers, weights, biases, shifts, readout_weights, readout_scales = arrays
-    crop, answer, padding = np.empty((height, width), np.uint8), np.empty(OUTPUTS), layers[0, PADDING]
-    out, count = rows.copy(), 0
-    for first in range(0, len(rows), _BATCH):
-        batch = rows[first : first + _BATCH]
+    luma, contrast = np.empty((height, width), np.uint8), np.empty((height, width), np.uint8)
+    chroma = np.empty((2, height // 2, width // 2), np.uint8)
+    answer, padding = np.empty(len(readout_scales)), layers[0, PADDING]
+    out, count, doubtful, waiting = np.empty_like(rows), 0, np.empty_like(rows), 0
+    for row in rows:
+        is_sure = row[SCORE] >= sure
+        target = out[count] if is_sure else doubtful[waiting]
+        for column in range(len(row)):
+            target[column] = row[column]
+        target[SCORE] *= 1 + carry * is_sure
+        count, waiting = count + is_sure, waiting + (not is_sure)
+    for first in range(0, waiting, _BATCH):
+        batch = doubtful[first : min(first + _BATCH, waiting)]
         sides = (len(batch), height + 2 * padding, width + 2 * padding)
-        flat = source[: sides[0] * sides[1] * sides[2]]
+        flat = source[: sides[0] * sides[1] * sides[2] * inputs]
         for k in range(len(flat)):
             flat[k] = GREY
         for n, row in enumerate(batch):
-            sample_crop(luma, row[X] + row[WIDTH] / 2, row[Y] + row[HEIGHT] / 2, row[HEIGHT] / object_height, crop)
-            standardise(crop, flat.reshape(sides)[n], padding)
-        cells = run_network(layers, weights, biases, shifts, source, spare, len(batch), height, width, 0)
+            x, y, step_y = row[X] + row[WIDTH] / 2, row[Y] + row[HEIGHT] / 2, row[HEIGHT] / object_height
+            step_x = row[WIDTH] / object_width if object_width else step_y
+            sample_crop(planes[0], x, y, step_x, step_y, luma)
+            if inputs == 1:
+                standardise(luma, flat.reshape(sides)[n], padding)
+            else:
+                standardise(luma, contrast, 0)
+                for k in range(2):
+                    sample_crop(planes[k + 1], x / 2, y / 2, step_x, step_y, chroma[k])
+                add_colour(contrast, luma, chroma, flat.view(np.uint32).reshape(sides)[n], padding)
+        cells = run_network(layers, weights, biases, shifts, source, spare, len(batch), height, width, inputs, 0)
         for n, row in enumerate(batch):
-            for k in range(OUTPUTS):
+            for k in range(len(answer)):
                 answer[k] = read_out(cells[n, 0, 0], readout_weights, readout_scales, k)
-            _decode(row, answer, out[count])
-            out[count, SCORE] += carry * row[SCORE]
+            unit_x = row[WIDTH] * object_height / object_width if object_width else row[HEIGHT]
+            _decode(row, answer, unit_x, blend, out[count])
+            out[count, SCORE] = answer[0] + carry * row[SCORE]
             needed = least_score - vouch * row[SCORE] + (_UNDERSIZED_COST if out[count, HEIGHT] < undersized else 0.0)
             count += out[count, SCORE] >= needed
     return out[:count]
 
 
 @inner_kernel
-def _decode(row: np.ndarray, answer: np.ndarray, out: np.ndarray) -> None:
-    x, y, size = row[X] + row[WIDTH] / 2, row[Y] + row[HEIGHT] / 2, row[HEIGHT]
-    out[SCORE] = answer[0]
-    for k in range(1, OUTPUTS):
+def _decode(row: np.ndarray, answer: np.ndarray, unit_x: float, blend: float, out: np.ndarray) -> None:
+    x, y, unit_y = row[X] + row[WIDTH] / 2, row[Y] + row[HEIGHT] / 2, row[HEIGHT]
+    for k in range(1, len(answer)):
         answer[k] = min(max(answer[k], -3.0), 3.0)  # whatever the weights, boxes stay finite
-    out[WIDTH], out[HEIGHT] = size * np.exp(answer[3]), size * np.exp(answer[4])
-    out[X], out[Y] = x + answer[1] * size - out[WIDTH] / 2, y + answer[2] * size - out[HEIGHT] / 2
-    for k in range(4):
-        out[POINTS + k] = (y if k % 2 else x) + answer[5 + k] * size
+    out[WIDTH], out[HEIGHT] = unit_x * np.exp(answer[3]), unit_y * np.exp(answer[4])
+    out[X], out[Y] = x + answer[1] * unit_x - out[WIDTH] / 2, y + answer[2] * unit_y - out[HEIGHT] / 2
+    for k in range(POINTS, len(out), 2):
+        out[k], out[k + 1] = (
+            (x + answer[k] * unit_x, y + answer[k + 1] * unit_y) if k < len(answer) else (np.nan, np.nan)
+        )
+    for k in range(len(out) if blend else 0):
+        if not np.isnan(row[k]):
+            out[k] += blend * (row[k] - out[k])

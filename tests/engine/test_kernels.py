@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamdet.engine.contrast import standardise
+from streamdet.engine.contrast import add_colour, standardise
+from streamdet.engine.crops import plane_of, sample_crop
 from streamdet.engine.features.gradients import Gradients
 from streamdet.engine.merge import merge
 from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.scratch import scratch
-from streamdet.engine.verifier import Verifier, sample_crop
 from streamdet.rows import COLUMNS
 from streamdet_train.scoring import overlaps
-from streamdet_train.tree.nodes import additive_node, gaussian_node, readout
+from streamdet_train.tree.nodes import additive_node, gaussian_node
 from streamdet_train.tree.poses import Cell, PoseTree
 from tests.engine import twins
 
@@ -28,11 +28,35 @@ def test_gradients(seed, height, width, cell, orientations, signed):
     assert np.abs(cells - expected).max() <= 1
 
 
-@given(SEEDS, st.floats(-50, 150), st.floats(-50, 100), st.floats(0.1, 9))
-def test_crops_anywhere_in_or_beyond_the_picture(seed, x, y, step):
-    luma, crop = np.random.default_rng(seed).integers(0, 256, (50, 100), np.uint8), np.empty((24, 16), np.uint8)
-    sample_crop(luma, x, y, step, crop)
-    assert np.abs(crop - twins.crop(luma, x, y, step, crop.shape)).max() <= 3
+@given(
+    SEEDS,
+    st.floats(-50, 150),
+    st.floats(-50, 100),
+    st.tuples(*[st.floats(0.1, 9)] * 2),
+    st.sampled_from([np.s_[:], np.s_[3:, 5:-9], np.s_[::-1], np.s_[:, ::2], np.s_[:1, :7]]),
+)
+def test_crops_anywhere_in_or_beyond_a_plane_of_any_layout(seed, x, y, steps, part):
+    luma, crop = np.random.default_rng(seed).integers(0, 256, (50, 100), np.uint8)[part], np.empty((24, 16), np.uint8)
+    sample_crop(plane_of(luma), x, y, *steps, crop)
+    assert np.abs(crop - twins.crop(luma, x, y, steps, crop.shape)).max() <= 3
+
+
+def test_gradients_in_colour_add_each_cells_tint():
+    image, chroma = np.random.default_rng(0).integers(0, 256, (16, 16), np.uint8), np.full((2, 8, 8), 128, np.uint8)
+    chroma[0, :2, :2], chroma[1, :2, 2:4] = 128 + 25, 128 - 100
+    grey = Gradients(cell=4, orientations=6, signed=False).compute(image, 0).copy()
+    cells = Gradients(cell=4, orientations=6, signed=False, colour=True).compute(image, 0, chroma)
+    assert np.array_equal(cells[..., :6], grey)
+    assert cells[0, :3, 6:].tolist() == [[40, 0, 0, 0], [0, 0, 0, 80], [0, 0, 0, 0]]
+
+
+@given(SEEDS, st.integers(1, 20), st.integers(1, 50))
+def test_the_four_bytes_of_a_colour_pixel(seed, rows, columns):
+    rng = np.random.default_rng(seed)
+    contrast, luma = (rng.integers(0, top, (2 * rows, 2 * columns), np.uint8) for top in (128, 256))
+    chroma, out = rng.integers(0, 256, (2, rows, columns), np.uint8), np.empty(luma.shape, np.uint32)
+    add_colour(contrast, luma, chroma, out, 0)
+    assert np.abs(out[..., None].view(np.uint8) - twins.colour(contrast, luma, chroma)).max() <= 1
 
 
 @given(SEEDS, st.integers(1, 255))
@@ -41,32 +65,6 @@ def test_standardising(seed, top):
     out = np.empty_like(crop)
     standardise(crop, out, 0)
     assert np.abs(out - twins.standardise(crop)).max() <= 1
-
-
-@given(SEEDS, st.integers(0, 20))
-def test_a_verifier_scores_each_crop_as_if_alone(seed, count):
-    rng = np.random.default_rng(seed)
-    network = twins.random_network([(4, 2, 1, 16), (3, 2, 1, 48), (4, 1, 0, 32)], rng)
-    head = readout(rng.normal(size=(9, 32)) / 3000, np.zeros(9))
-    luma, rows = rng.integers(0, 256, (80, 80), np.uint8), rng.uniform(10, 40, (count, 9))
-    for row, seen in zip(
-        rows, Verifier((16, 16), 10.0, network, head).judge(luma, rows, (0.0, 0.0, -1e9, 0.0)), strict=True
-    ):
-        crop, centre = np.empty((16, 16), np.uint8), row[:2] + row[2:4] / 2
-        sample_crop(luma, *centre, row[3] / 10, crop)
-        standardise(crop, crop, 0)
-        answer = head.weights[:, :32] @ twins.network(network, crop).ravel() * head.scales[:, 0]
-        size = row[3] * np.exp(answer[3:5])
-        box = np.r_[centre + answer[1:3] * row[3] - size / 2, size]
-        assert seen == pytest.approx(np.r_[box, answer[0], np.tile(centre, 2) + answer[5:] * row[3]])
-
-
-def test_the_previous_score_vouches_for_a_candidate_without_adding_to_it():
-    network = twins.random_network([(4, 4, 0, 16), (4, 1, 0, 16)], np.random.default_rng(0))
-    verifier = Verifier((16, 16), 10.0, network, readout(np.zeros((9, 16)), np.r_[-2.0, np.zeros(8)]))
-    rows = np.array([[x, 10, 20, 20, score, 0, 0, 0, 0] for x, score in ((0, 1), (30, 3))], float)
-    passed = verifier.judge(np.zeros((80, 80), np.uint8), rows, (0.0, 0.5, -1.0, 0.0))
-    assert passed[:, [0, 4]].tolist() == [[30, -2]]
 
 
 @given(SEEDS, st.sampled_from(["best", "mean"]))

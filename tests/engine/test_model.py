@@ -39,7 +39,7 @@ def test_a_model_of_format_1_opens_and_gives_what_it_gave():
     found = Detector(path, threshold=0).detect((np.indices((64, 96)).prod(0) % 251).astype(np.uint8))
     expected = json.loads(path.with_suffix(".json").read_text())
     assert np.array([[*d.box, d.score] for d in found]) == pytest.approx(np.array(expected), abs=1e-3)
-    assert read_header(path).format == 1
+    assert (read_header(path).landmarks, read_header(path).colour) == (2, False)
 
 
 def test_an_unknown_name_lists_the_known():
@@ -56,7 +56,7 @@ def test_a_cut_file_is_refused(length, tmp_path):
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
     with pytest.raises(StreamdetError, match="upgrade"):
-        load_model(changed(tmp_path / "new.npz", header=header_with(format=2)))
+        load_model(changed(tmp_path / "new.npz", header=header_with(format=3)))
 
 
 def test_nothing_is_unpickled(tmp_path):

@@ -28,7 +28,7 @@ def test_searching_changed_blocks_finds_there_what_a_full_search_does(luma, mode
     left = min(search.find(Pyramid(luma), 0.5), key=lambda row: row[0])
     x, y, width, height = (left[:4] // 16).astype(int)
     changed[y : y + height + 2, x : x + width + 2] = True
-    assert search.find(Pyramid(luma), 0.5, changed=changed)[0] == pytest.approx(left, abs=1)
+    assert search.find(Pyramid(luma), 0.5, changed=changed)[0] == pytest.approx(left, abs=1, nan_ok=True)
 
 
 def test_following_finds_faces_that_have_moved(luma):
@@ -43,7 +43,7 @@ def test_following_finds_faces_that_have_moved(luma):
 def test_a_box_pays_for_filling_the_picture():
     model, tight = load_model("face"), Pyramid(portraits()[1][120:330, 160:370, 1])
     free = with_header(model, oversize_cost=0)
-    paid, unpaid = (search.verify(tight.luma, search.candidates(tight))[0] for search in map(Search, (model, free)))
+    paid, unpaid = (search.verify(tight.picture, search.candidates(tight))[0] for search in map(Search, (model, free)))
     assert unpaid[3] > 0.8 * 210
     assert unpaid[4] - paid[4] == pytest.approx(model.header.oversize_cost * (unpaid[3] / 210 - 0.8))
     assert len(Search(model).find(tight, model.header.threshold)) == 1

@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 from streamdet.engine.checks import DamagedModelError
 from streamdet.engine.features.filters import Filters
+from streamdet.engine.gate import Gate
 from streamdet.engine.network import Network
-from streamdet_train.tree.nodes import additive_node, gaussian_node, pack
+from streamdet.engine.scratch import scratch
+from streamdet_train.tree.nodes import additive_node, gaussian_node, pack, readout
 from tests.engine import twins
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -51,10 +53,37 @@ def test_chains_of_products_are_exact_up_to_the_limit_and_refused_beyond_it(sign
 
 
 @given(SEEDS, st.integers(1, 90), st.integers(1, 150), st.sampled_from([16, 32, 48, 80, 96]), st.integers(0, 2))
-def test_the_filter_bank_at_any_size(seed, height, width, channels, margin):
+def test_a_grey_backbone_at_any_size(seed, height, width, channels, margin):
     rng = np.random.default_rng(seed)
     network = twins.random_network([(4, 2, 1, 16), (3, 2, 1, channels), (3, 2, 1, 32), (1, 1, 0, 16)], rng)
     image = rng.integers(0, 256, (height, width), np.uint8)
     contrast = np.pad(twins.local_contrast(image), [(0, -height % 8), (0, -width % 8)], constant_values=64)
     expected = np.pad(twins.network(network, contrast), [(margin, margin), (margin, margin), (0, 0)])
     assert np.array_equal(Filters(network).compute(image, margin), expected)
+
+
+@given(SEEDS, st.integers(1, 60), st.integers(1, 90), st.integers(-1, 1))
+def test_a_colour_backbone_at_any_size(seed, height, width, excess):
+    rng = np.random.default_rng(seed)
+    network = twins.random_network([(3, 2, 1, 16), (3, 2, 1, 32), (3, 2, 1, 32)], rng, 4)
+    image = rng.integers(0, 256, (height, width), np.uint8)
+    chroma = np.full((2, max(height // 2 + excess, 1), max(width // 2 + excess, 1)), 128, np.uint8)
+    pixels = np.dstack([twins.local_contrast(image), np.full((height, width, 2), 64), image // 2])
+    expected = twins.network(network, np.pad(pixels, [(0, -height % 8), (0, -width % 8), (0, 0)], constant_values=64))
+    assert np.array_equal(Filters(network).compute(image, 0, chroma), expected)
+    assert np.array_equal(Filters(network).compute(image, 0), expected)
+
+
+@given(SEEDS, st.integers(1, 25), st.integers(1, 25), st.floats(0, 1))
+def test_gated_layers_give_what_dense_ones_do_where_the_root_passes(seed, rows, columns, quantile):
+    rng = np.random.default_rng(seed)
+    network = twins.random_network([(3, 1, 1, 48), (1, 1, 0, 16), (3, 1, 1, 32), (1, 1, 0, 16)], rng, 16)
+    root, cells = readout(rng.normal(size=(3, 48)), np.zeros(3)), scratch("test", rows + 2, columns + 2, 16)
+    cells[:] = np.pad(rng.integers(0, 128, (rows, columns, 16)), [(1, 1), (1, 1), (0, 0)])
+    windows = np.lib.stride_tricks.sliding_window_view(cells, (3, 3, 16)).reshape(rows, columns, -1)
+    scores = windows @ (root.weights[:, :48] * root.scales[:, :1]).ravel()
+    threshold, active = np.quantile(scores, quantile) - 1e-6, rng.random((rows, columns)) < 0.8
+    expected = active & (scores >= threshold)
+    refined = Gate(root, network).refine(cells, active, threshold)[1:-1, 1:-1]
+    assert np.array_equal(active, expected)
+    assert np.array_equal(refined[active], twins.network(network, cells[1:-1, 1:-1], 0)[active])

@@ -9,19 +9,20 @@ from streamdet.engine.nodes import ADDITIVE
 from streamdet.engine.tree import AFTER, CLASSIFIER, COLUMN, ROW
 
 
-def random_network(layers, rng):
+def random_network(layers, rng, inputs=1):
     layers = np.array(layers, np.int64)
     sides, channels = layers[:, 0], layers[:, 3]
-    taps = sides**2 * np.r_[1, channels[:-1]]
+    taps = sides**2 * np.r_[inputs, channels[:-1]]
     shifts = np.repeat(np.log2(taps) // 2 + 4, channels) + rng.integers(0, 2, channels.sum())
     weights = rng.integers(-32, 33, (taps * channels).sum()).astype(np.int8)
-    weights[: taps[0] * channels[0]] *= 3  # the first layer is not chained
+    if sides[0] * inputs % 16:  # such a layer is not chained
+        weights[: taps[0] * channels[0]] *= 3
     return Network(layers, weights, rng.integers(-3000, 9000, channels.sum()).astype(np.int32), shifts.astype(np.int32))
 
 
-def network(net, image):
-    """`image` is (height, width), without padding."""
-    cells, fill, weight, channel = image[..., None].astype(np.int64), 64, 0, 0
+def network(net, image, fill=64):
+    """`image` is (height, width) or (height, width, bytes), without padding."""
+    cells, weight, channel = np.atleast_3d(image).astype(np.int64), 0, 0
     for side, stride, padding, channels in net.layers:
         size = side * side * cells.shape[2] * channels
         filters = net.weights[weight : weight + size].reshape(-1, channels, 4).transpose(0, 2, 1).reshape(-1, channels)
@@ -38,18 +39,25 @@ def local_contrast(image):
     return np.floor(64.5 + np.sign(excess) * np.sqrt(np.abs(excess)).clip(0, 63))
 
 
+def colour(contrast, luma, chroma):
+    """For even sides."""
+    brightness = luma.reshape(len(luma) // 2, 2, -1, 2).mean((1, 3))
+    tints = np.floor((64.5 + (chroma - 128.0) * 170 / (brightness + 24)).clip(0, 127))
+    return np.dstack([contrast, *tints.repeat(2, 1).repeat(2, 2), luma // 2])
+
+
 def standardise(crop):
     top, left = np.array(crop.shape) // 5
     middle = crop[top:-top, left:-left]
     return np.floor((64.5 + (crop - middle.mean()) * 20 / np.sqrt(middle.var() + 9)).clip(0, 127))
 
 
-def crop(luma, x, y, step, shape):
-    def matrix(centre, count, length):
+def crop(luma, x, y, steps, shape):
+    def matrix(centre, step, count, length):
         places = centre + (np.arange(count)[:, None] + [0.25, 0.75] - count / 2) * step - 0.5
         return (1 - np.abs(places.clip(0, length - 1)[..., None] - np.arange(length))).clip(0).mean(1)
 
-    return matrix(y, shape[0], luma.shape[0]) @ luma @ matrix(x, shape[1], luma.shape[1]).T
+    return matrix(y, steps[1], shape[0], luma.shape[0]) @ luma @ matrix(x, steps[0], shape[1], luma.shape[1]).T
 
 
 def gradients(image, cell, orientations, signed, soft):

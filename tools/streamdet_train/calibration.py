@@ -27,9 +27,9 @@ def candidate_score(model: Model, pictures: Sequence[Picture], per_megapixel: fl
     """The least tree score at which `pictures` give this many candidates for each megapixel searched."""
     search, scores, megapixels = Search(with_header(model, least_score=-1e9)), [], 0.0
     for picture in pictures:
-        pyramid = Pyramid(picture.grey())
+        pyramid = Pyramid(picture.yuv(model.header.colour))
         scores.append(search.candidates(pyramid)[:, SCORE])
-        megapixels += pyramid.luma.size * (model.header.least_height / search.min_size) ** 2 / 1e6
+        megapixels += pyramid.picture.luma.size * (model.header.least_height / search.min_size) ** 2 / 1e6
     ranked = np.sort(np.concatenate(scores))[::-1]
     wanted = int(per_megapixel * megapixels)
     return float(ranked[wanted]) if wanted < len(ranked) else -1e9
@@ -42,8 +42,8 @@ def calibrate(model: Model, pictures: Sequence[Picture], false_alarms: float | N
     than the peak of a small sample. It is raised if the pictures without objects would give more than `false_alarms`
     each.
     """
-    search = Search(model)
-    found = [search.verify(image, search.candidates(Pyramid(image))) for image in (p.grey() for p in pictures)]
+    search, images = Search(model), (picture.yuv(model.header.colour) for picture in pictures)
+    found = [search.verify(image, search.candidates(Pyramid(image))) for image in images]
     # A picture that is not fully labelled says nothing of what lies clear of its labels.
     for n, picture in enumerate(pictures):
         if not picture.complete:

@@ -24,7 +24,10 @@ def search_all(
 ) -> list[np.ndarray]:
     """The model's rows for each picture."""
     search = Search(model, min_size=min_size)
-    return [search.find(Pyramid(p.grey()), threshold) for p in tqdm(pictures, "searching", disable=None, leave=False)]
+    return [
+        search.find(Pyramid(p.yuv(model.header.colour)), threshold)
+        for p in tqdm(pictures, "searching", disable=None, leave=False)
+    ]
 
 
 FIGURES: dict[str, Callable[[Curve], float]] = {

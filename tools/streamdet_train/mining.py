@@ -1,47 +1,50 @@
-"""Finding the false alarms that a verifier must learn to refuse, with the real search."""
+"""Finding the false alarms that verifiers must learn to refuse, with the real search."""
 
 import numpy as np
-from tqdm import tqdm
 
 from streamdet.engine.model import Model
 from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.search import Search
 from streamdet.rows import SCORE, WIDTH, X
-from streamdet_train.data.render import spoil
+from streamdet.yuv import Yuv
+from streamdet_train.calibration import with_header
+from streamdet_train.data.photometry import degraded
 from streamdet_train.data.sampler import Sampler
-from streamdet_train.recipe import VerifierRecipe
+from streamdet_train.parallel import parallel_map
 from streamdet_train.stages import Arrays
 
 _PARTS_SHARE = 0.25  # of the searches are of pictures with objects, whose parts can be mistaken for the whole
+_GATE_SCORE = -3.5  # looser than any use of the model
+_KEPT, _KEPT_A_MEGAPIXEL = 4, 40  # the best false alarms of each search
+_RANDOM_SHARE = 0.1  # of the result is background that needs no model
 
 
-def mine_false_alarms(model: Model, sampler: Sampler, recipe: VerifierRecipe, rng: np.random.Generator) -> Arrays:
-    """Search each background picture a few times, mirrored, spoiled and at random sizes."""
-    corpus, chances = sampler.corpus, sampler.background_chances
-    count = recipe.mining_passes * np.count_nonzero(chances)
-    with_objects = corpus.box_picture[
-        rng.choice(len(corpus.boxes), int(count * _PARTS_SHARE), p=sampler.object_chances)
-    ]
-    pictures, found = [], []
-    for picture in tqdm(np.r_[rng.choice(len(chances), count, p=chances), with_objects], "mining", disable=None):
-        mirrored = sampler.augmentation.mirror and rng.random() < 0.5
-        image = np.ascontiguousarray(corpus.image(picture)[:, :: -1 if mirrored else 1])
-        image = spoil(image, sampler.augmentation, rng) if rng.random() < 0.3 else image
-        search = Search(model, min_size=model.header.least_height * 2 ** rng.uniform(-0.7, 0.3), thorough=True)
-        rows = search.verify(image, search.candidates(Pyramid(image))).astype(np.float32)
+def mine_false_alarms(proposer: Model, sampler: Sampler, passes: int, near_miss: float, seed: int) -> Arrays:
+    """Search each background picture a few times, mirrored, degraded, and shrunk or enlarged."""
+    corpus, chances, rng = sampler.corpus, sampler.background_chances, np.random.default_rng(seed)
+    count, model = passes * np.count_nonzero(chances), with_header(proposer, least_score=-1e9, gate_score=_GATE_SCORE)
+    objects = rng.choice(len(corpus.boxes), int(count * _PARTS_SHARE), p=sampler.object_chances)
+    pictures = np.r_[rng.choice(len(chances), count, p=chances), corpus.box_picture[objects]]
+
+    def mine(number: int) -> np.ndarray:
+        rng, image = np.random.default_rng([seed, number]), corpus.image(pictures[number])
+        mirrored, scale = sampler.augmentation.mirror and rng.random() < 0.5, 2 ** rng.uniform(-0.4, 0.8)
+        image = Yuv(*(plane[:, ::-1] for plane in image)) if mirrored else image  # type: ignore[index]
+        image = degraded(image, sampler.augmentation, rng) if rng.random() < 0.4 else image
+        search = Search(model, min_size=model.header.least_height / scale, thorough=True)
+        rows = search.candidates(Pyramid(image))[:, : SCORE + 1].astype(np.float32)
         if mirrored:
-            rows[:, X] = image.shape[1] - rows[:, X] - rows[:, WIDTH]
-        boxes = np.ascontiguousarray(rows[:, :4])
-        rows = rows[sampler.is_background(np.full(len(rows), picture), boxes, recipe.near_miss)]
-        pictures.append(np.full(len(rows), picture))
-        found.append(rows)
+            rows[:, X] = image.luma.shape[1] - rows[:, X] - rows[:, WIDTH]
+        rows = rows[sampler.is_background(np.full(len(rows), pictures[number]), rows[:, :4].copy(), near_miss)]
+        return rows[: _KEPT + int(_KEPT_A_MEGAPIXEL * image.luma.size * scale**2 / 1e6)]
+
+    found = parallel_map(mine, len(pictures), "mining")
     rows = np.concatenate(found)
-    hardness = (0.5 + 0.5 * np.tanh(rows[:, SCORE] / 2)).clip(0.02, 0.3)
-    return {"pictures": np.concatenate(pictures), "boxes": rows[:, :4], "hardness": hardness}
-
-
-def random_background(sampler: Sampler, count: int, rng: np.random.Generator) -> Arrays:
-    """Background boxes that need no model, in the form that `mine_false_alarms` gives."""
-    pictures, boxes = sampler.random_boxes(count, sampler.least_height * 4 / 3, rng)
-    clear = sampler.is_background(pictures, boxes)
-    return {"pictures": pictures[clear], "boxes": boxes[clear], "hardness": np.full(clear.sum(), 0.05, np.float32)}
+    anywhere, boxes = sampler.random_boxes(int(len(rows) * _RANDOM_SHARE) + 1000, sampler.least_height * 4 / 3, rng)
+    clear = sampler.is_background(anywhere, boxes)
+    hardness = np.r_[(0.5 + 0.5 * np.tanh(rows[:, SCORE] / 2)).clip(0.01, 0.3), np.full(clear.sum(), 0.01)]
+    return {
+        "pictures": np.r_[pictures.repeat([len(each) for each in found]), anywhere[clear]],
+        "boxes": np.r_[rows[:, :4], boxes[clear]],
+        "hardness": hardness.astype(np.float32),
+    }

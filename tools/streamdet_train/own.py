@@ -61,6 +61,6 @@ def pick_recipe(pictures: list[Picture], *, source: Path, name: str, label: str,
         overlap=0.35,
         sets=[SetRecipe(source.name, objects=1, background=1, hold_out=fifth, validate=True)],
         augmentation=Augmentation(mirror=mirror, cut_share=0.03, cover_share=0.05, damage_share=0.15),
-        features=GradientsRecipe(cell=4),
+        features=GradientsRecipe(cell=_CELL, colour=True),
         tree=tree,
     )

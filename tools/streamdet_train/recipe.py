@@ -18,6 +18,7 @@ Size = Annotated[float, msgspec.Meta(gt=0)]
 
 LayerShape = tuple[int, int, int, int]
 """Kernel side, stride, padding and output channels."""
+Layers = Annotated[list[LayerShape], msgspec.Meta(min_length=1)]
 
 
 class _Part(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
@@ -30,16 +31,18 @@ class SetRecipe(_Part, frozen=True):
     name: str
     objects: Share = 0  # its share of the positive examples
     background: Share = 0  # its share of the background
-    least_background: float = 0  # in its pictures not marked complete, only boxes this tall are background
     hold_out: Share | str = 0  # kept out of training: a share of its pictures, or all from one `source`
     validate: bool = False  # what is held out sets the calibration and the default threshold
 
 
 class FiltersRecipe(_Part, frozen=True, tag="filters", tag_field="kind"):
-    """A learned filter bank."""
+    """A CNN backbone."""
 
-    layers: list[LayerShape]
+    layers: Layers
     steps: Count
+    gated_layers: list[LayerShape] = []  # computed only around the blocks that the gate passes
+    batch: Count = 64
+    colour: bool = False
 
 
 class GradientsRecipe(_Part, frozen=True, tag="gradients", tag_field="kind"):
@@ -48,6 +51,7 @@ class GradientsRecipe(_Part, frozen=True, tag="gradients", tag_field="kind"):
     cell: Literal[2, 4, 8, 16] = 4
     orientations: Annotated[int, msgspec.Meta(ge=3, le=18)] = 6
     signed: bool = True
+    colour: bool = False
 
 
 class NodeChoice(_Part, frozen=True):
@@ -58,12 +62,13 @@ class NodeChoice(_Part, frozen=True):
 
 
 class TreeRecipe(_Part, frozen=True):
-    """The pose tree, and what its design may choose from."""
+    """The pose tree, and what its design may choose from. With no choices, its nodes are the backbone's own heads."""
 
-    window: tuple[Count, Count]  # rows and columns of feature cells
-    levels: list[list[Split]]  # the splits that lead to each level below the root
-    choices: list[NodeChoice]
-    candidate_cost: Size  # what a leaf's yes to background costs, in dot products
+    window: tuple[Count, Count] = (1, 1)  # rows and columns of feature cells
+    levels: list[list[Split]] = []  # the splits that lead to each level below the root
+    choices: list[NodeChoice] = []
+    gate_score: float = -3.0  # see Header
+    candidate_cost: Size = 300  # what a leaf's yes to background costs, in dot products
     loss: Share = 0.005  # the share of its objects that a node may lose
     objects: Count = 40_000  # examples drawn
     background: Count = 40_000  # blocks mined for each level
@@ -82,14 +87,18 @@ class VerifierRecipe(_Part, frozen=True):
     crop: tuple[int, int]
     object_height: Size
     jitter: float  # the expected error of its candidates' centres, in their heights
-    layers: list[LayerShape]
+    layers: Layers
     steps: Count
-    warm_up_steps: int = 0  # on random background, before the tree's false alarms
-    mining_passes: Count = 4  # searches of each training picture for those false alarms
+    batch: Annotated[int, msgspec.Meta(ge=4)] = 128
+    landmark_weight: Share = 0.5  # in the loss, beside the box's; with 0 it gives none
+    mining_passes: Count = 4  # searches of each training picture for false alarms
     near_miss: Annotated[float, msgspec.Meta(gt=0, lt=0.5)] = NEAR_MISS  # their most IoU with an object
-    least_score: float = -1e9  # this and the next two are fields of Stage
+    least_score: float = -1e9  # this and the rest are fields of Stage
     carry: float = 0.0
     vouch: float = 0.0
+    sure: float = 1e9
+    blend: Share = 0.0
+    object_width: Annotated[float, msgspec.Meta(ge=0)] = 0.0
 
 
 class Recipe(_Part, frozen=True, kw_only=True):
@@ -110,6 +119,13 @@ class Recipe(_Part, frozen=True, kw_only=True):
     features: FiltersRecipe | GradientsRecipe
     tree: TreeRecipe
     verifiers: list[VerifierRecipe] = []
+
+    def __post_init__(self) -> None:
+        gated = isinstance(self.features, FiltersRecipe) and self.features.gated_layers
+        if gated and self.tree.window != (1, 1):
+            raise ValueError("with `gated_layers`, the tree's window is [1, 1]")
+        if not self.tree.choices and not (gated and self.tree.levels in ([], [["position", "scale"]])):
+            raise ValueError("a tree without `choices` needs `gated_layers`, and `levels` of [] or [[position, scale]]")
 
 
 def load_yaml(path: Path, kind: type[T]) -> T:

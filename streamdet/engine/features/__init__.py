@@ -16,11 +16,13 @@ class Features(Protocol):
     reduction: ClassVar[int]  # `compute` takes the level searched, made this many times smaller
     cell: int  # a cell's side in pixels of the level searched; it divides BLOCK
     channels: int
+    colour: bool  # whether it reads chroma
     reach: int  # no pixel of the level further than this from a cell changes it
 
-    def compute(self, image: np.ndarray, margin: int) -> np.ndarray:
+    def compute(self, image: np.ndarray, margin: int, chroma: np.ndarray | None = None) -> np.ndarray:
         """uint8 (rows, columns, channels): cells for whole blocks, and `margin` more on every side.
 
+        `image` is the luma, and `chroma` is as Pyramid.chroma gives it, or None for a grey picture.
         The result is `scratch` memory, good until the next call.
         """
         ...

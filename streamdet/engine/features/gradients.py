@@ -8,42 +8,47 @@ from streamdet.engine.checks import require, require_array
 from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.pyramid import BLOCK, blocks_in
 from streamdet.engine.scratch import scratch
+from streamdet.yuv import NEUTRAL
 
 
 class Gradients:
     """See `Features`.
 
     `signed` tells a dark-to-light edge from a light-to-dark one, in twice the channels. `soft` lets each cell share
-    its gradients with its neighbours, so that a small shift changes less.
+    its gradients with its neighbours, so that a small shift changes less. `colour` adds four channels: how
+    much bluer, yellower, redder and greener than grey the cell is.
     """
 
     kind: ClassVar[str] = "gradients"
     reduction: ClassVar[int] = 1
 
-    def __init__(self, *, cell: int, orientations: int, signed: bool, soft: bool = False) -> None:
+    def __init__(self, *, cell: int, orientations: int, signed: bool, soft: bool = False, colour: bool = False) -> None:
         require(cell in (2, 4, 8, 16) and 3 <= orientations <= 18, "gradient cells or orientations are out of range")
         self.cell, self.orientations, self.signed, self.soft = cell, orientations, signed, soft
-        self.channels = orientations * (2 if signed else 1)
+        self.colour, self._bins = colour, orientations * (2 if signed else 1)
+        self.channels = self._bins + 4 * colour
         self.reach = 2 * cell
         angles = np.arange(orientations) * np.pi / orientations
         self._axes = np.stack([np.cos(angles), np.sin(angles)], 1).astype(np.float32)
 
-    def compute(self, image: np.ndarray, margin: int) -> np.ndarray:
+    def compute(self, image: np.ndarray, margin: int, chroma: np.ndarray | None = None) -> np.ndarray:
         rows, columns = (blocks_in(side) * BLOCK // self.cell for side in image.shape)
-        sums = scratch("ping", rows, self.channels + 1, 4 * columns).view(np.float32)
+        sums = scratch("ping", rows, self._bins + 1, 4 * columns).view(np.float32)
         out = scratch("pong", rows + 2 * margin, columns + 2 * margin, self.channels)
         _sum_cells(image, self.cell, self._axes, sums)
         _normalise(sums, np.float32(4 * self.cell**2), np.float32(self.soft / 8), margin, out)
+        if self.colour and chroma is not None:
+            _add_tints(chroma, self.cell // 2, margin, out)
         return out
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"settings": np.array([self.cell, self.orientations, self.signed, self.soft], np.int64)}
+        return {"settings": np.array([self.cell, self.orientations, self.signed, self.soft, self.colour], np.int64)}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
-        require_array("settings", arrays["settings"], np.int64, 4)
-        cell, orientations, signed, soft = arrays["settings"].tolist()
-        return cls(cell=cell, orientations=orientations, signed=bool(signed), soft=bool(soft))
+        require_array("settings", arrays["settings"], np.int64, 5)
+        cell, orientations, signed, soft, colour = arrays["settings"].tolist()
+        return cls(cell=cell, orientations=orientations, signed=bool(signed), soft=bool(soft), colour=bool(colour))
 
 
 @kernel
@@ -129,6 +134,26 @@ def _normalise(sums: np.ndarray, floor: float, shared: float, margin: int, out: 
         for x in range(columns):
             for channel in range(channels):
                 target[x, channel] = planes[channel, x]
+
+
+@kernel
+def _add_tints(chroma: np.ndarray, side: int, margin: int, out: np.ndarray) -> None:
+    """Fill the last four channels from the mean chroma of each cell, square-rooted as the gradients are."""
+    _, height, width = chroma.shape
+    sums = np.empty(width, np.int32)
+    for plane in range(2):
+        channel = out.shape[2] - 4 + 2 * plane
+        for row in range(min(-(-height // side), out.shape[0] - 2 * margin)):
+            sums[:] = 0
+            for y in range(row * side, (row + 1) * side):
+                line = chroma[plane, min(y, height - 1)]
+                for x in range(width):
+                    sums[x] += np.int32(line[x]) - NEUTRAL
+            for column in range(min(-(-width // side), out.shape[1] - 2 * margin)):
+                total = 0
+                for x in range(column * side, (column + 1) * side):
+                    total += sums[min(x, width - 1)]
+                out[row + margin, column + margin, channel + (total < 0)] = np.int32(8 * np.sqrt(abs(total)) / side)
 
 
 @inner_kernel

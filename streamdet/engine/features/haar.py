@@ -17,11 +17,12 @@ class Haar:
 
     kind: ClassVar[str] = "haar"
     reduction: ClassVar[int] = 1
+    colour = False
     cell = 4
     channels = 1
     reach = 0
 
-    def compute(self, image: np.ndarray, margin: int) -> np.ndarray:
+    def compute(self, image: np.ndarray, margin: int, chroma: np.ndarray | None = None) -> np.ndarray:
         below, beside = (-side % BLOCK for side in image.shape)
         if below or beside:
             image = cv2.copyMakeBorder(image, 0, below, 0, beside, cv2.BORDER_REPLICATE)

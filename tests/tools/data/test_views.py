@@ -17,7 +17,7 @@ def sampler(tmp_path):
     face = Thing((880, 640, 240, 320), eyes=((940, 760), (1060, 760)))
     corpus = build_corpus([[Picture(tmp_path / "a.png", [face], [(0, 0, 100, 100)])]], tmp_path)
     change = Augmentation(tilt_limit=45, tilt_share=1, cut_share=0, cover_share=0, damage_share=0)
-    return Sampler(corpus, np.ones(1), np.ones(1), np.zeros(1), 10, change)
+    return Sampler(corpus, np.ones(1), np.ones(1), 10, change)
 
 
 def test_labels_follow_the_picture_through_turns_and_mirrors(sampler):
@@ -28,7 +28,7 @@ def test_labels_follow_the_picture_through_turns_and_mirrors(sampler):
     assert views.project_boxes(boxes)[:, 3] == pytest.approx(40, abs=2)
     eyes, mirrored = views.project_points(sampler.corpus.points[first]), np.linalg.det(views.matrix) < 0
     assert mirrored.any() and (eyes[:, 0, 0] < eyes[:, 1, 0]).all()
-    for crop, eye in zip(sampler.draw(views, (64, 64), 40, rng), eyes[np.arange(30), mirrored * 1], strict=True):
+    for crop, eye in zip(sampler.draw(views, (64, 64), 40, rng).luma, eyes[np.arange(30), mirrored * 1], strict=True):
         assert np.argwhere(crop > 128).mean(0)[::-1] + 0.5 - 32 == pytest.approx(eye, abs=0.6)
 
 

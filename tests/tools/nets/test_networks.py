@@ -17,45 +17,57 @@ def torch():
 
 
 def test_the_8_bit_network_agrees_with_the_float_one(torch):
-    from streamdet_train.nets.export import quantise
+    from streamdet_train.nets.export import quantise, quantise_head
     from streamdet_train.nets.loop import as_input, stack
 
     torch.manual_seed(0)
-    network = stack([(4, 2, 1, 16), (3, 2, 1, 32), (4, 1, 0, 48)], 1, 0, 5)
-    samples = np.random.default_rng(0).integers(0, 128, (200, 16, 16), np.uint8)
+    network = stack([(3, 2, 1, 16), (3, 2, 1, 32), (4, 1, 0, 48)], 4, 5)
+    samples = np.random.default_rng(0).integers(0, 128, (200, 16, 16, 4), np.uint8)
     for _ in range(30):
         network(as_input(samples))
-    quantised, weights, biases = quantise(network, samples)
+    quantised, last = quantise(network[:-1], as_input(samples))
+    weights, biases = quantise_head(network[-1], last.unit)
     exact = network(as_input(samples)).detach().flatten(1).numpy()
     rough = np.array([weights @ twins.network(quantised, sample).ravel() + biases for sample in samples])
     assert np.abs(rough - exact).mean() < 0.05 * exact.std()
 
 
-def test_a_recipe_with_filters_and_a_verifier_trains_end_to_end(tmp_path):
+def test_a_recipe_with_a_backbone_and_a_verifier_trains_end_to_end(tmp_path):
     make_signs(tmp_path / "signs", 40)
     recipe = yaml.safe_load((ROOT / "configs" / "face.yaml").read_text())
     recipe |= {"label": "sign", "sets": [dict(name="signs", objects=1, background=1, hold_out=0.25, validate=True)]}
     recipe["augmentation"] = {"cut_share": 0, "cover_share": 0, "damage_share": 0}
-    recipe["features"]["steps"] = 120
-    recipe["tree"] |= {"objects": 2000, "background": 2000, "choices": [{"kind": "additive", "size": 1}]}
-    recipe["verifiers"] = [recipe["verifiers"][0] | {"steps": 400, "warm_up_steps": 0}]
+    recipe["features"] |= {"steps": 220, "batch": 16}
+    recipe["verifiers"] = [recipe["verifiers"][0] | {"steps": 350, "batch": 64}]
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     scores = fit_to_file(tmp_path / "recipe.yaml", tmp_path / "model.npz", tmp_path / "work")
     model = load_model(tmp_path / "model.npz")
-    assert (model.features.kind, len(model.verifiers), model.header.has_eyes) == ("filters", 1, False)
+    assert model.gate and (model.header.colour, len(model.verifiers), model.header.landmarks) == (True, 1, 0)
     assert scores["average_precision"] > 0.7
+
+    recipe["tree"] |= {"objects": 1000, "background": 1000, "choices": [{"kind": "additive", "size": 1}], "levels": []}
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    assert fit_to_file(tmp_path / "recipe.yaml", tmp_path / "svm.npz", tmp_path / "work")["average_precision"] > 0.7
 
 
 def test_weights_that_meet_only_padding_stay_zero(torch, tmp_path):
-    from streamdet_train.nets.loop import forward, freeze_idle_taps, stack, train
+    from streamdet_train.nets.loop import as_input, freeze_idle_taps, stack, train
 
-    network = stack([(4, 2, 1, 16), (3, 2, 1, 16)], 1, 0, 1)
+    network = stack([(4, 2, 1, 16), (3, 2, 1, 16)], 1, 1)
     freeze_idle_taps(network, (4, 2))
 
-    def loss(rng):
-        return (forward(network, rng.integers(0, 128, (8, 4, 2), np.uint8)) - 1).square().mean()
+    def loss(images):
+        return [(network(as_input(images)) - 1).square().mean()] * 2
 
-    train(network, loss, steps=5, rate=1.0, seed=0, checkpoint=tmp_path / "network.pt")
+    train(
+        network,
+        lambda rng: [rng.integers(0, 128, (8, 4, 2, 1), np.uint8)],
+        loss,
+        steps=5,
+        rate=1.0,
+        seed=0,
+        checkpoint=tmp_path / "network.pt",
+    )
     assert network[3].weight.any((0, 1)).tolist() == [[False] * 3, [False, True, False], [False, True, False]]
 
 
@@ -64,13 +76,21 @@ def test_a_stopped_run_resumes_to_the_same_weights(torch, tmp_path, monkeypatch)
 
     def run(name, steps_before_stop=99):
         torch.manual_seed(0)
-        network, allowed = loop.stack([(4, 2, 0, 16)], 1, 0, 1), iter(range(steps_before_stop))
+        network, allowed = loop.stack([(4, 2, 0, 16)], 1, 1), iter(range(steps_before_stop))
 
-        def loss(rng):
+        def loss(images):
             next(allowed)
-            return (loop.forward(network, rng.integers(0, 128, (8, 4, 4), np.uint8)) - 1).square().mean()
+            return [(network(loop.as_input(images)) - 1).square().mean()] * 2
 
-        loop.train(network, loss, steps=6, rate=1.0, seed=0, checkpoint=tmp_path / name)
+        loop.train(
+            network,
+            lambda rng: [rng.integers(0, 128, (8, 4, 4, 1), np.uint8)],
+            loss,
+            steps=6,
+            rate=1.0,
+            seed=0,
+            checkpoint=tmp_path / name,
+        )
         return network[0].weight
 
     monkeypatch.setattr(loop, "_SAVE_SECONDS", -1)

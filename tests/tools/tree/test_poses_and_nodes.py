@@ -38,7 +38,7 @@ def test_a_training_patch_is_what_the_search_reads_in_a_larger_picture():
     cutter = Patches(Gradients(cell=4, orientations=6, signed=True), PoseTree(Cell(), PAPER, window=(9, 6), cell=4))
     height, width = cutter.tile
     scene = np.random.default_rng(0).integers(0, 256, (height + 64, width + 64), np.uint8)
-    alone = cutter.of_tiles([scene[32:-32, 32:-32].copy()])
+    alone = cutter.of_tiles(([scene[32:-32, 32:-32].copy()], [None]))
     rows, columns = (np.array([side // 32]) for side in scene.shape)
     assert np.array_equal(alone, cutter.cut(cutter.features.compute(scene, cutter.margin), rows, columns))
 

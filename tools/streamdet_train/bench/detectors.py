@@ -111,8 +111,8 @@ def _ceiling() -> float:
     layers = np.array([(4, 2, 1, 48)] + [(3, 1, 1, 48)] * 12)
     weights = aligned(np.ones(48 * (16 + 12 * 9 * 48), np.int8))
     network = Network(layers, weights, np.zeros(13 * 48, np.int32), np.full(13 * 48, 8, np.int32))
-    buffers = [scratch(name, room_needed(layers, 128, 128, 0)) for name in ("ping", "pong")]
-    took = milliseconds({"": lambda _: run_network(*network, *buffers, 1, 128, 128, 0)}, buffers * 5)[""]
+    buffers = [scratch(name, room_needed(layers, 1, 128, 128, 0)) for name in ("ping", "pong")]
+    took = milliseconds({"": lambda _: run_network(*network, *buffers, 1, 128, 128, 1, 0)}, buffers * 5)[""]
     return _products(network, 128, 128) / took / 1e6
 
 

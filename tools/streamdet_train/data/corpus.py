@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
+from streamdet.rows import LANDMARKS
+from streamdet.yuv import Yuv
 from streamdet_train.data.pictures import Picture
+from streamdet_train.parallel import parallel_map
 
 OCTAVES = 4
 _LARGE, _AMPLE = 1280, 128  # a longer picture is shrunk, as far as leaves its smallest object this many pixels tall
@@ -16,7 +18,7 @@ _LARGE, _AMPLE = 1280, 128  # a longer picture is shrunk, as far as leaves its s
 class Corpus(NamedTuple):
     """Pictures, each at OCTAVES sizes, and their boxes. Picture i owns boxes first_box[i] to first_box[i + 1]."""
 
-    pixels: np.ndarray  # uint8, flat
+    pixels: np.ndarray  # uint8, flat: the luma, Cb and Cr of each size, 4:2:0 of full range
     layout: np.ndarray  # int64 (pictures, OCTAVES, 3): offset into pixels, height, width
     complete: np.ndarray  # bool (pictures,)
     picture_set: np.ndarray  # int64 (pictures,): which of the recipe's sets it came from
@@ -24,17 +26,17 @@ class Corpus(NamedTuple):
     box_picture: np.ndarray  # int64 (boxes,)
     boxes: np.ndarray  # float32 (boxes, 4)
     ignored: np.ndarray  # bool (boxes,): a region that is neither object nor background
-    points: np.ndarray  # float32 (boxes, 3, 2): both eyes and the nose, NaN where unknown
+    doubtful: np.ndarray  # bool (boxes,): see Thing.doubtful
+    points: np.ndarray  # float32 (boxes, landmarks, 2), NaN where unknown
     points_by_people: np.ndarray  # bool (boxes,)
 
-    def image(self, picture: int) -> np.ndarray:
+    def image(self, picture: int) -> Yuv:
         """One picture at its full size."""
         offset, height, width = self.layout[picture, 0]
-        return self.pixels[offset : offset + height * width].reshape(height, width)
-
-    def boxes_of(self, picture: int) -> slice:
-        """Where one picture's boxes are."""
-        return slice(self.first_box[picture], self.first_box[picture + 1])
+        pixels = self.pixels[offset : offset + _bytes(height, width)]
+        return Yuv(
+            pixels[: height * width].reshape(height, width), *pixels[height * width :].reshape(2, -1, _half(width))
+        )
 
 
 def build_corpus(sets: list[list[Picture]], folder: Path) -> Corpus:
@@ -55,38 +57,59 @@ def build_corpus(sets: list[list[Picture]], folder: Path) -> Corpus:
     return Corpus(np.asarray(np.memmap(pixels, np.uint8, "c")), **np.load(index))
 
 
+def _half(length: np.ndarray) -> np.ndarray:
+    return (length + 1) // 2
+
+
+def _bytes(height: np.ndarray, width: np.ndarray) -> np.ndarray:
+    return height * width + 2 * _half(height) * _half(width)
+
+
+def _halved(image: np.ndarray) -> np.ndarray:
+    even = cv2.copyMakeBorder(image, 0, image.shape[0] % 2, 0, image.shape[1] % 2, cv2.BORDER_REPLICATE)
+    return cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
 def _write_pixels(pictures: list[Picture], path: Path) -> tuple[np.ndarray, np.ndarray]:
-    layout, scales = np.zeros((len(pictures), OCTAVES, 3), np.int64), np.ones(len(pictures))
-    with path.open("wb") as file:
-        for number, picture in enumerate(tqdm(pictures, "reading pictures", disable=None)):
-            image = picture.grey()
-            smallest = min((thing.box[3] for thing in picture.things if thing.box), default=np.inf)
-            scales[number] = scale = min(max(_LARGE / max(image.shape), _AMPLE / smallest), 1.0)
-            image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            for octave in range(OCTAVES):
-                layout[number, octave] = file.tell(), *image.shape
-                file.write(image.tobytes())
-                even = np.pad(image, [(0, side % 2) for side in image.shape], mode="edge")
-                image = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    sizes = np.array(parallel_map(lambda n: pictures[n].size()[::-1], len(pictures), "measuring pictures"))
+    smallest = np.array([min(picture.boxes()[:, 3], default=np.inf) for picture in pictures])
+    scales = np.maximum(_LARGE / sizes.max(1), _AMPLE / np.maximum(smallest, 1)).clip(max=1)
+    layout = np.zeros((len(pictures), OCTAVES, 3), np.int64)
+    layout[..., 1:] = -(-np.rint(sizes * scales[:, None]).clip(1)[:, None] // 2 ** np.arange(OCTAVES)[:, None])
+    lengths = _bytes(layout[..., 1], layout[..., 2])
+    layout[..., 0] = lengths.cumsum().reshape(lengths.shape) - lengths
+
+    def write(number: int) -> None:
+        offset, height, width = layout[number, 0]
+        rgb = cv2.resize(pictures[number].rgb(), (width, height), interpolation=cv2.INTER_AREA)
+        luma, cr, cb = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb))
+        planes = [luma, _halved(cb), _halved(cr)]
+        with path.open("r+b") as file:
+            file.seek(offset)
+            for _ in range(OCTAVES):
+                file.writelines(plane.data for plane in planes)
+                planes = [_halved(plane) for plane in planes]
+
+    path.write_bytes(b"")
+    parallel_map(write, len(pictures), "reading pictures")
     return layout, scales
 
 
 def _labels(pictures: list[Picture], scales: np.ndarray) -> dict[str, np.ndarray]:
-    unknown = (np.nan, np.nan)
-    owners, boxes, ignored, points, by_people = [], [], [], [], []
-    for number, picture in enumerate(pictures):
-        labels = [(thing.box, thing) for thing in picture.things if thing.box]
-        for box, thing in labels + [(box, None) for box in picture.ignore]:
-            owners.append(number)
-            boxes.append(box)
-            ignored.append(thing is None)
-            points.append([*thing.eyes, thing.nose or unknown] if thing and thing.eyes else [unknown] * 3)
-            by_people.append(thing is not None and thing.points_by == "people")
+    labels = [
+        (number, box, thing)
+        for number, picture in enumerate(pictures)
+        for box, thing in [(t.box, t) for t in picture.things if t.box] + [(box, None) for box in picture.ignore]
+    ]
+    owners, things = np.array([label[0] for label in labels], np.int64), [label[2] for label in labels]
+    unknown = [(np.nan, np.nan)] * len(LANDMARKS)
+    points = np.reshape([thing.landmarks() if thing else unknown for thing in things], (-1, len(LANDMARKS), 2))
     return {
         "first_box": np.searchsorted(owners, np.arange(len(pictures) + 1)),
-        "box_picture": np.array(owners, np.int64),
-        "boxes": (np.reshape(boxes, (-1, 4)) * scales[owners, None]).astype(np.float32),
-        "ignored": np.array(ignored, bool),
-        "points": (np.reshape(points, (-1, 3, 2)) * scales[owners, None, None]).astype(np.float32),
-        "points_by_people": np.array(by_people, bool),
+        "box_picture": owners,
+        "boxes": (np.reshape([label[1] for label in labels], (-1, 4)) * scales[owners, None]).astype(np.float32),
+        "ignored": np.array([thing is None for thing in things], bool),
+        "doubtful": np.array([thing is not None and thing.doubtful for thing in things], bool),
+        "points": (points * scales[owners, None, None]).astype(np.float32),
+        "points_by_people": np.array([thing is not None and thing.points_by == "people" for thing in things], bool),
     }

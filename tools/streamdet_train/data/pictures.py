@@ -11,9 +11,13 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from streamdet.errors import StreamdetError
+from streamdet.rows import LANDMARKS
+from streamdet.yuv import Yuv, to_yuv
 
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
+
+_SURE = 0.7
 
 
 class Thing(msgspec.Struct, frozen=True):
@@ -23,8 +27,22 @@ class Thing(msgspec.Struct, frozen=True):
     eyes: tuple[Point, Point] | None = None
     nose: Point | None = None
     mouth: Point | None = None
+    mouth_corners: tuple[Point, Point] | None = None
     points_by: str = "people"
+    score: float = 1.0  # of the model that labelled it
     clear: bool = True
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether a model labelled it so unsurely that it may be no object, and its points are of no use."""
+        return self.score < _SURE
+
+    def landmarks(self) -> list[Point]:
+        """Its points in the order of rows.LANDMARKS, NaN where unknown."""
+        unknown = (np.nan, np.nan)
+        if self.doubtful or not self.eyes:
+            return [unknown] * len(LANDMARKS)
+        return [*self.eyes, self.nose or unknown, *(self.mouth_corners or (unknown, unknown))]
 
 
 @dataclass(frozen=True)
@@ -61,6 +79,10 @@ class Picture:
     def rgb(self) -> np.ndarray:
         """The same in colour, uint8 (height, width, 3)."""
         return self._pixels("RGB")
+
+    def yuv(self, colour: bool) -> Yuv:
+        """The same as a Detector gives it to a model that reads `colour`, or does not."""
+        return to_yuv(self.rgb(), grey=not colour)
 
     def _pixels(self, mode: str) -> np.ndarray:
         with self._opened() as image:

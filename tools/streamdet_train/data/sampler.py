@@ -7,7 +7,7 @@ import numpy as np
 
 from streamdet.engine.jit import kernel
 from streamdet_train.data.corpus import Corpus
-from streamdet_train.data.render import render
+from streamdet_train.data.render import Tiles, render
 from streamdet_train.data.views import Augmentation, Views, views_on
 
 NEAR_MISS = 0.22  # IoU
@@ -20,24 +20,24 @@ class Sampler:
     corpus: Corpus
     object_shares: np.ndarray  # for each set
     background_shares: np.ndarray  # for each set
-    least_background: np.ndarray  # for each set: see SetRecipe
     least_height: float  # labelled objects under this many pixels are not used as examples
     augmentation: Augmentation
 
     @cached_property
     def object_chances(self) -> np.ndarray:
-        """For each box, the chance that it is the next example. Small, and so blurred, ones come less often."""
+        """For each box, the chance that it is the next example. Small and doubtful ones come less often."""
         heights = self.corpus.boxes[:, 3]
         weights = np.minimum(heights / (2 * self.least_height), 1) ** 2 * (heights >= self.least_height)
         sets = self.corpus.picture_set[self.corpus.box_picture]
-        return _share_out(weights * ~self.corpus.ignored, sets, self.object_shares)
+        return _share_out(
+            weights * ~self.corpus.ignored * np.where(self.corpus.doubtful, 0.4, 1), sets, self.object_shares
+        )
 
     @cached_property
     def background_chances(self) -> np.ndarray:
         """For each picture, the chance that the next piece of background comes from it."""
         corpus = self.corpus
-        usable = corpus.complete | (self.least_background[corpus.picture_set] > 0)
-        return _share_out(corpus.layout[:, 0, 1:].prod(1) * usable, corpus.picture_set, self.background_shares)
+        return _share_out(corpus.layout[:, 0, 1:].prod(1) * corpus.complete, corpus.picture_set, self.background_shares)
 
     @cached_property
     def backdrops(self) -> np.ndarray:
@@ -51,9 +51,19 @@ class Sampler:
         boxes = self.corpus.boxes[self.object_chances > 0]
         return float(np.median(boxes[:, 2] / boxes[:, 3]))
 
+    @cached_property
+    def landmarks(self) -> int:
+        """How many of rows.LANDMARKS are labelled: none, the eyes, or all."""
+        known = np.isfinite(self.corpus.points).any((0, 2))
+        return len(known) if known.all() else 2 * int(known[0])
+
+    @cached_property
+    def _background_ladder(self) -> np.ndarray:
+        return np.cumsum(self.background_chances)
+
     def random_boxes(self, count: int, least_height: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Pictures and boxes anywhere in them, up to eight times `least_height` tall. Some will touch objects."""
-        pictures = rng.choice(len(self.background_chances), count, p=self.background_chances)
+        pictures = np.searchsorted(self._background_ladder, rng.random(count) * self._background_ladder[-1], "right")
         sides = self.corpus.layout[pictures, 0, :0:-1]
         heights = np.minimum(least_height * 8 ** (rng.random(count) ** 1.5), sides.min(1))
         sizes = heights[:, None] * [self.aspect, 1]
@@ -62,8 +72,7 @@ class Sampler:
     def is_background(self, pictures: np.ndarray, boxes: np.ndarray, near_miss: float = NEAR_MISS) -> np.ndarray:
         """Which boxes would be false alarms for certain. They overlap each object by less than `near_miss`."""
         corpus = self.corpus
-        least = self.least_background[corpus.picture_set[pictures]]
-        trusted = corpus.complete[pictures] | ((least > 0) & (boxes[:, 3] >= least))
+        trusted = corpus.complete[pictures]
         return _is_background(corpus.first_box, corpus.boxes, corpus.ignored, pictures, trusted, boxes, near_miss)
 
     def views(
@@ -73,10 +82,18 @@ class Sampler:
         heights: np.ndarray,
         offsets: np.ndarray,
         rng: np.random.Generator,
+        widths: np.ndarray | None = None,
     ) -> Views:
         """See `views_on`."""
         return views_on(
-            self.corpus, pictures, boxes, heights=heights, offsets=offsets, augmentation=self.augmentation, rng=rng
+            self.corpus,
+            pictures,
+            boxes,
+            heights=heights,
+            widths=widths,
+            offsets=offsets,
+            augmentation=self.augmentation,
+            rng=rng,
         )
 
     def draw(
@@ -86,7 +103,7 @@ class Sampler:
         object_height: float,
         rng: np.random.Generator,
         repeat_share: float = 0,
-    ) -> np.ndarray:
+    ) -> Tiles:
         """See `render`."""
         return render(
             self.corpus,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from streamdet.rows import MIRRORED
 from streamdet_train.data.corpus import Corpus
 
 
@@ -17,8 +18,16 @@ class Augmentation(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     tilt_share: float = 0.0
     stretch: float = 0.04  # standard deviation of the log of the aspect ratio
     cut_share: float = 0.1  # the picture ends close to the object
+    cut_boxes: bool = False  # a box is only the part of its object that is in the picture
     cover_share: float = 0.1  # something stands in front of it
     damage_share: float = 0.3  # each of blur, dimness, noise and compression
+    grey_share: float = 0.1
+    tint_share: float = 0.0  # nearly of one colour, as in sepia, infrared or stage light
+
+    @property
+    def photometry(self) -> tuple[float, float, float]:
+        """The shares that change a picture's values and not its geometry."""
+        return float(self.damage_share), float(self.grey_share), float(self.tint_share)
 
 
 class Views(NamedTuple):
@@ -28,20 +37,25 @@ class Views(NamedTuple):
     centre: np.ndarray  # float64 (n, 2)
     matrix: np.ndarray  # float64 (n, 2, 2)
     visible: np.ndarray  # float64 (n, 4): left, top, right and bottom of the part of the picture that is used
+    focus: np.ndarray  # float64 (n, 2): the offset of the box that the window is on
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """Points of the pictures, (n, k, 2), as offsets from the windows' centres."""
         return np.einsum("nij,nkj->nki", np.linalg.inv(self.matrix), points - self.centre[:, None])
 
-    def project_boxes(self, boxes: np.ndarray) -> np.ndarray:
-        """Boxes (n, 4) as centre offset, width and height. A box turns as the ellipse inside it would."""
+    def project_boxes(self, boxes: np.ndarray, cut: bool = False) -> np.ndarray:
+        """Boxes (n, 4), or with `cut` their visible parts, as centre offset, width and height.
+
+        A box turns as the ellipse inside it would.
+        """
+        boxes = _within(boxes, self.visible) if cut else boxes
         centres = self.project((boxes[:, :2] + boxes[:, 2:] / 2)[:, None])[:, 0]
         return np.hstack([centres, np.linalg.norm(np.linalg.inv(self.matrix) * boxes[:, None, 2:], axis=2)])
 
     def project_points(self, points: np.ndarray) -> np.ndarray:
-        """Eyes and nose (n, 3, 2), with the eyes swapped in a mirror so that the first stays on the left."""
+        """Landmarks (n, landmarks, 2), swapped in a mirror so that the left ones stay on the left."""
         seen = self.project(points)
-        return np.where(np.linalg.det(self.matrix)[:, None, None] < 0, seen[:, [1, 0, 2]], seen)
+        return np.where(np.linalg.det(self.matrix)[:, None, None] < 0, seen[:, MIRRORED], seen)
 
     def take(self, rows: np.ndarray) -> "Views":
         """Some of the windows, in the order of `rows`."""
@@ -54,27 +68,43 @@ def views_on(
     boxes: np.ndarray,
     *,
     heights: np.ndarray,
+    widths: np.ndarray | None,
     offsets: np.ndarray,
     augmentation: Augmentation,
     rng: np.random.Generator,
 ) -> Views:
-    """Windows in which each box is `heights` pixels tall, with its centre at `offsets` from the window's."""
+    """Windows in which each box is `heights` pixels tall, with its centre at `offsets` from the window's.
+
+    With `widths`, the picture is also stretched to make the box that wide.
+    """
     count = len(boxes)
+    visible = _visible_parts(corpus.layout[pictures, 0, :0:-1], boxes, augmentation.cut_share, rng)
+    boxes = _within(boxes, visible) if augmentation.cut_boxes else boxes
     degrees = rng.normal(0, augmentation.tilt_spread, count)
     turned = rng.random(count) < augmentation.tilt_share
     angle = np.radians(np.where(turned, rng.uniform(-1, 1, count) * augmentation.tilt_limit, degrees))
-    across = np.exp(rng.normal(0, augmentation.stretch, count))
-    across *= np.where(augmentation.mirror & (rng.random(count) < 0.5), -1, 1)
     cos, sin = np.cos(angle), np.sin(angle)
-    matrix = np.stack([cos * across, -sin, sin * across, cos], 1).reshape(count, 2, 2)
-    matrix *= (np.hypot(boxes[:, 2] * sin, boxes[:, 3] * cos) / heights)[:, None, None]
+    down = np.hypot(boxes[:, 2] * sin, boxes[:, 3] * cos) / heights
+    if widths is None:
+        across = down * np.exp(rng.normal(0, augmentation.stretch, count))
+    else:
+        across = np.hypot(boxes[:, 2] * cos, boxes[:, 3] * sin) / widths
+    across *= np.where(augmentation.mirror & (rng.random(count) < 0.5), -1, 1)
+    matrix = np.stack([cos * across, -sin * down, sin * across, cos * down], 1).reshape(count, 2, 2)
+    centres = boxes[:, :2] + boxes[:, 2:] / 2 - np.einsum("nij,nj->ni", matrix, offsets)
+    return Views(pictures, centres, matrix, visible, np.ascontiguousarray(offsets, float))
 
-    middle = boxes[:, :2] + boxes[:, 2:] / 2
-    whole = np.hstack([np.zeros((count, 2)), corpus.layout[pictures, 0, :0:-1]])
-    # A cut is either one edge through the object, or a tight crop on every side.
-    one_edge = np.where(np.arange(4) == rng.integers(0, 4, (count, 1)), rng.uniform(0.05, 0.6, (count, 1)), np.inf)
-    reach = np.where(rng.random((count, 1)) < 0.6, one_edge, rng.uniform(0.4, 0.75, (count, 4)))
-    reach[rng.random(count) >= augmentation.cut_share] = np.inf
-    start = np.maximum(whole[:, :2], np.minimum(middle - reach[:, :2] * boxes[:, 2:], whole[:, 2:] - 2))
-    stop = np.minimum(whole[:, 2:], np.maximum(middle + reach[:, 2:] * boxes[:, 2:], start + 2))
-    return Views(pictures, middle - np.einsum("nij,nj->ni", matrix, offsets), matrix, np.hstack([start, stop]))
+
+def _visible_parts(sizes: np.ndarray, boxes: np.ndarray, cut_share: float, rng: np.random.Generator) -> np.ndarray:
+    """A cut is either one edge through the object, or a tight crop on every side."""
+    count, middle = len(boxes), boxes[:, :2] + boxes[:, 2:] / 2
+    one_edge = np.where(np.arange(4) == rng.integers(0, 4, (count, 1)), rng.uniform(0.03, 0.6, (count, 1)), np.inf)
+    reach = np.where(rng.random((count, 1)) < 0.6, one_edge, rng.uniform(0.3, 0.75, (count, 4)))
+    reach[rng.random(count) >= cut_share] = np.inf
+    start = np.maximum(0, np.minimum(middle - reach[:, :2] * boxes[:, 2:], sizes - 2))
+    return np.hstack([start, np.minimum(sizes, np.maximum(middle + reach[:, 2:] * boxes[:, 2:], start + 2))])
+
+
+def _within(boxes: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    start = np.maximum(boxes[:, :2], visible[:, :2])
+    return np.hstack([start, np.maximum(np.minimum(boxes[:, :2] + boxes[:, 2:], visible[:, 2:]) - start, 1)])

@@ -1,1 +1,1 @@
-"""Learning the filter bank and the verifier. Only this package imports torch."""
+"""Learning the backbone and the verifiers, with torch."""

@@ -28,7 +28,7 @@ class Muon(torch.optim.Optimizer):
             momentum = self.state[kernel]["momentum"]
             direction = _orthogonal(gradient.lerp(momentum.lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM))
             matrix.mul_(1 - group["lr"] * _DECAY)
-            matrix.sub_(direction, alpha=group["lr"] * 0.2 * math.sqrt(max(matrix.shape)))
+            matrix.sub_(direction * (group["lr"] * 0.2 * math.sqrt(max(matrix.shape))))
 
 
 def _orthogonal(matrix: torch.Tensor) -> torch.Tensor:

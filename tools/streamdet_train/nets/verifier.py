@@ -1,100 +1,117 @@
-"""Learning a verifier network: from a crop around a candidate to its score, box and eyes."""
+"""Learning a verifier network: from a crop around a candidate to its score, box and landmarks."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch.nn import functional
 
-from streamdet.engine.contrast import standardise
-from streamdet.engine.network import Network
-from streamdet.engine.readout import Readout
-from streamdet.engine.verifier import OUTPUTS
+from streamdet.engine.contrast import COLOUR_BYTES
+from streamdet.rows import POINTS
 from streamdet_train.data.sampler import Sampler
-from streamdet_train.data.views import Views
-from streamdet_train.nets.export import quantise
+from streamdet_train.nets.export import quantise, quantise_head
 from streamdet_train.nets.hardness import HardExamples
-from streamdet_train.nets.loop import forward, freeze_idle_taps, stack, train
+from streamdet_train.nets.inputs import network_inputs
+from streamdet_train.nets.loop import Batch, as_input, freeze_idle_taps, low_precision, stack, train
 from streamdet_train.recipe import VerifierRecipe
 from streamdet_train.stages import Arrays
 from streamdet_train.tree.nodes import readout
 
-OBJECTS, BACKGROUND = 56, 72  # in a batch
-_GAIN = 4.0  # box and eyes are learned this many times larger, to be of a size with the score
+_OBJECT_SHARE = 7 / 16  # of a batch
+_GAIN = 4.0  # box and landmarks are learned this many times larger, to be of a size with the score
 _STRAYS = 0.15  # the share of candidates that are far off their object, as those of hard objects are
-_PLACING = 0.4  # the weight of box and eyes in the loss
+_PLACING = 0.3  # the weight of box and landmarks in the loss
+_MODEL_POINTS = 0.35  # the weight of model-labelled landmarks, where people's have 1
+_RATE = 4e-3
 
 
 class VerifierTraining:
-    """A network in training. Every example is drawn afresh, and the harder it has proved, the more often."""
+    """A network in training. Every example is drawn afresh, and the harder it has proved, the more often.
 
-    def __init__(self, sampler: Sampler, recipe: VerifierRecipe, seed: int) -> None:
+    `background` is as `mine_false_alarms` gives it.
+    """
+
+    def __init__(self, sampler: Sampler, recipe: VerifierRecipe, background: Arrays, colour: bool, seed: int) -> None:
         torch.manual_seed(seed)
-        self.sampler, self.recipe, self.seed = sampler, recipe, seed
-        self.network = stack(recipe.layers, 1, 0, 16)
-        freeze_idle_taps(self.network, recipe.crop)
-        self._objects = HardExamples.of_objects(sampler.object_chances)
-
-    def run(self, background: Arrays, steps: int, checkpoint: Path, *, cool_down: bool = True) -> None:
-        """Train against `background`, which is as `mine_false_alarms` gives it."""
-        others = HardExamples(np.ones(len(background["boxes"])), background["hardness"], floor=0.01, pace=0.6)
-        train(
-            self.network,
-            partial(self._loss, background, others),
-            steps=steps,
-            rate=4e-3,
-            seed=self.seed + cool_down,
-            checkpoint=checkpoint,
-            cool_down=cool_down,
-            memory={"objects": self._objects.hardness, "background": others.hardness},
+        self._sampler, self._recipe, self._background, self._colour, self._seed = (
+            sampler,
+            recipe,
+            background,
+            colour,
+            seed,
         )
+        self._landmarks = sampler.landmarks if recipe.landmark_weight else 0
+        self._count = int(recipe.batch * _OBJECT_SHARE)
+        self._network = stack(recipe.layers, COLOUR_BYTES if colour else 1, POINTS + 2 * self._landmarks)
+        freeze_idle_taps(self._network, recipe.crop)
+        self._objects = HardExamples.of_objects(sampler.object_chances)
+        self._alarms = HardExamples(None, background["hardness"].copy(), floor=0.005, ceiling=0.15, pace=0.5)
 
-    def export(self) -> tuple[Network, Readout]:
-        """The 8-bit form, with the outputs of Note [Verifier outputs]."""
-        corpus, rng = self.sampler.corpus, np.random.default_rng(self.seed)
-        objects = rng.choice(len(corpus.boxes), 1500, p=self.sampler.object_chances)
-        pictures, boxes = self.sampler.random_boxes(1000, self.sampler.least_height, rng)
-        pictures, boxes = np.r_[corpus.box_picture[objects], pictures], np.r_[corpus.boxes[objects], boxes]
-        network, weights, biases = quantise(self.network, self._crops(pictures, boxes, len(objects), rng)[0])
-        gains = np.r_[1, np.full(OUTPUTS - 1, _GAIN)]
-        biases = biases[:OUTPUTS] / gains
-        biases[3] += np.log(self.sampler.aspect)
-        return network, readout(weights[:OUTPUTS] / gains[:, None], biases)
+    def run(self, checkpoint: Path) -> Arrays:
+        """Train, and return the 8-bit network and its head, with the outputs of Note [Verifier outputs]."""
+        recipe = self._recipe
+        train(
+            self._network,
+            self._draw,
+            self._loss,
+            steps=recipe.steps,
+            rate=_RATE,
+            seed=self._seed,
+            checkpoint=checkpoint,
+            note=self._note,
+            memory={"objects": self._objects.hardness, "background": self._alarms.hardness},
+        )
+        rng = np.random.default_rng(self._seed)
+        samples = np.concatenate([self._draw(rng)[0] for _ in range(-(-2500 // recipe.batch))])
+        network, last = quantise(self._network[:-1], as_input(samples))
+        weights, biases = quantise_head(self._network[-1], last.unit)
+        gains = np.r_[1, np.full(len(biases) - 1, _GAIN)]
+        biases = biases / gains
+        biases[3] += np.log(self._aspect)
+        head = readout(weights / gains[:, None], biases)
+        return {
+            f"{part}.{k}": v for part, of in (("network", network), ("head", head)) for k, v in of._asdict().items()
+        }
 
-    def _crops(
-        self, pictures: np.ndarray, boxes: np.ndarray, objects: int, rng: np.random.Generator
-    ) -> tuple[np.ndarray, Views]:
-        recipe, count = self.recipe, len(boxes)
-        spread = np.where(rng.random((count, 1)) < _STRAYS, 2.2, rng.uniform(0.4, 1.4, (count, 1)))
-        jitter = (recipe.jitter * spread * rng.standard_normal((count, 3))).clip(-0.3, 0.3)
-        jitter[objects:] *= 0.5  # false alarms come with errors of their own
+    @property
+    def _aspect(self) -> float:
+        """The usual width over height of an object in the crop."""
+        return self._recipe.object_width / self._recipe.object_height or self._sampler.aspect
+
+    def _draw(self, rng: np.random.Generator) -> Batch:
+        """Crops, objects first; the objects' targets and the weights of those; and each example's number."""
+        sampler, corpus, recipe, count = self._sampler, self._sampler.corpus, self._recipe, self._count
+        objects, alarms = self._objects.draw(count, rng), self._alarms.draw(recipe.batch - count, rng)
+        pictures = np.r_[corpus.box_picture[objects], self._background["pictures"][alarms]]
+        boxes = np.r_[corpus.boxes[objects], self._background["boxes"][alarms]]
+        spread = np.where(rng.random((len(boxes), 1)) < _STRAYS, 2.2, rng.uniform(0.3, 1.4, (len(boxes), 1)))
+        jitter = (recipe.jitter * spread * rng.standard_normal((len(boxes), 4))).clip(-0.3, 0.3)
+        jitter[count:] *= 0.6  # false alarms come with errors of their own
         heights = recipe.object_height * np.exp(1.6 * jitter[:, 2])
-        views = self.sampler.views(pictures, boxes, heights, jitter[:, :2] * recipe.object_height, rng)
-        crops = self.sampler.draw(views, recipe.crop, recipe.object_height, rng, repeat_share=0.6)
-        for crop in crops:
-            standardise(crop, crop, 0)
-        return crops, views
+        widths = recipe.object_width * np.exp(2 * jitter[:, 3]) if recipe.object_width else None
+        offsets = jitter[:, :2] * [1.3 * recipe.object_width or recipe.object_height, recipe.object_height]
+        views = sampler.views(pictures, boxes, heights, offsets, rng, widths)
+        tiles = sampler.draw(views, recipe.crop, recipe.object_height, rng, repeat_share=0.6)
 
-    def _loss(self, background: Arrays, alarms: HardExamples, rng: np.random.Generator) -> torch.Tensor:
-        corpus, objects, others = self.sampler.corpus, self._objects.draw(OBJECTS, rng), alarms.draw(BACKGROUND, rng)
-        pictures = np.r_[corpus.box_picture[objects], background["pictures"][others]]
-        crops, views = self._crops(pictures, np.r_[corpus.boxes[objects], background["boxes"][others]], OBJECTS, rng)
-        outputs = forward(self.network, crops).flatten(1)
+        views = views.take(np.arange(count))
+        box = views.project_boxes(corpus.boxes[objects], sampler.augmentation.cut_boxes) / recipe.object_height
+        box[:, 2:] = np.log(box[:, 2:] / [self._aspect, 1])
+        points = views.project_points(corpus.points[objects])[:, : self._landmarks].reshape(count, -1)
+        trust = np.where(corpus.points_by_people[objects, None], 1.0, _MODEL_POINTS) * recipe.landmark_weight
+        targets = np.c_[box, np.nan_to_num(points) / recipe.object_height] * _GAIN
+        weights = np.c_[np.full((count, 4), [1, 1, 0.8, 0.8]), np.where(np.isnan(points), 0, trust)]
+        crops = network_inputs(tiles, colour=self._colour, crops=True)
+        return crops, targets.astype(np.float32), weights.astype(np.float32), np.r_[objects, alarms]
 
-        errors = torch.cat([-outputs[:OBJECTS, 0], outputs[OBJECTS:, 0]])
-        wrongness = errors.detach().sigmoid().numpy()
-        self._objects.note(objects, wrongness[:OBJECTS])
-        alarms.note(others, wrongness[OBJECTS:])
-        placing = self._placing_loss(outputs[:OBJECTS, 1:OUTPUTS], objects, views.take(np.arange(OBJECTS)))
-        return functional.softplus(errors).mean() + _PLACING * placing
+    def _loss(self, *batch: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        (crops, targets, weights, _), count = batch, self._count
+        with low_precision():
+            cells = self._network[:-1](as_input(crops))
+        outputs = self._network[-1](cells.float()).flatten(1)
+        errors = torch.cat([-outputs[:count, 0], outputs[count:, 0]])
+        placing = functional.smooth_l1_loss(outputs[:count, 1:], targets, beta=0.1, reduction="none") * weights
+        return functional.softplus(errors).mean() + _PLACING * placing.sum() / count, errors.sigmoid()
 
-    def _placing_loss(self, outputs: torch.Tensor, objects: np.ndarray, views: Views) -> torch.Tensor:
-        corpus, height = self.sampler.corpus, self.recipe.object_height
-        box = views.project_boxes(corpus.boxes[objects]) / height
-        box[:, 2:] = np.log(box[:, 2:] / [self.sampler.aspect, 1])
-        eyes = views.project_points(corpus.points[objects])[:, :2].reshape(-1, 4) / height
-        trust = np.where(np.isnan(eyes), 0, np.where(corpus.points_by_people[objects, None], 1.0, 0.5))
-        targets = torch.from_numpy(np.c_[box, np.nan_to_num(eyes)] * _GAIN).float()
-        weights = torch.from_numpy(np.c_[np.full((OBJECTS, 4), [1, 1, 0.6, 0.6]), trust]).float()
-        return (functional.smooth_l1_loss(outputs, targets, beta=0.1, reduction="none") * weights).sum() / OBJECTS
+    def _note(self, batch: Batch, wrongness: np.ndarray) -> None:
+        self._objects.note(batch[-1][: self._count], wrongness[: self._count])
+        self._alarms.note(batch[-1][self._count :], wrongness[self._count :])

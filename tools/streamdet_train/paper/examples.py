@@ -83,7 +83,7 @@ def background_patches(
     for scene in tqdm(scenes, "background", disable=None, leave=False):
         pyramid = Pyramid(scene)
         for image in (pyramid.level(0.5**octave) for octave in range(_OCTAVES)):
-            if min(image.shape) >= BLOCK or image is pyramid.luma:
+            if min(image.shape) >= BLOCK or image.shape == pyramid.picture.luma.shape:
                 rows, columns = np.nonzero(rng.random([blocks_in(side) for side in image.shape]) < share)
                 found.append(cutter.cut(cutter.features.compute(image, cutter.margin), rows, columns))
     patches = np.concatenate(found)

@@ -94,7 +94,7 @@ class Training:
         header = Header(
             name=self.recipe.name,
             label="face",
-            has_eyes=True,
+            landmarks=2,
             min_size=max(32, math.ceil(least_height)),
             threshold=0.5,
             least_height=least_height,

@@ -44,7 +44,7 @@ def inria_crops(path: Path, work: Path, people: int, others: int, rng: np.random
     if not any(thing.box for picture in pictures for thing in picture.things):
         raise StreamdetError(f"{path}: no person has a box")
     corpus = build_corpus([pictures], work / stage_name("crops", [picture.fingerprint() for picture in pictures]))
-    sampler = Sampler(corpus, np.ones(1), np.ones(1), np.array([_HEIGHT]), 1, _MIRROR_ONLY)
+    sampler = Sampler(corpus._replace(complete=np.ones(len(pictures), bool)), np.ones(1), np.ones(1), 1, _MIRROR_ONLY)
     chosen = np.sort(np.resize(rng.permutation(np.flatnonzero(~corpus.ignored)), people))
     owners, boxes = sampler.random_boxes(4 * others, _HEIGHT, rng)
     # A window that hangs over the picture's edge would be too easy to tell from a person.
@@ -53,5 +53,7 @@ def inria_crops(path: Path, work: Path, people: int, others: int, rng: np.random
     clear = clear[np.argsort(owners[clear], kind="stable")]
     owners, boxes = np.r_[corpus.box_picture[chosen], owners[clear]], np.r_[corpus.boxes[chosen], boxes[clear]]
     heights, offsets = _HEIGHT * rng.uniform(0.95, 1.05, len(boxes)), rng.uniform(-2, 2, (len(boxes), 2))
-    images = sampler.draw(sampler.views(owners, boxes, heights, offsets, rng), _SHAPE, _HEIGHT, rng, repeat_share=1)
+    images = sampler.draw(
+        sampler.views(owners, boxes, heights, offsets, rng), _SHAPE, _HEIGHT, rng, repeat_share=1
+    ).luma
     return Crops(images, np.arange(len(boxes)) < people)

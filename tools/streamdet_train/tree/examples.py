@@ -8,7 +8,8 @@ from tqdm import tqdm
 
 from streamdet.engine.pyramid import BLOCK, Pyramid
 from streamdet.engine.tree import Tree
-from streamdet_train.data.render import spoil
+from streamdet.yuv import Yuv
+from streamdet_train.data.photometry import degraded
 from streamdet_train.data.sampler import Sampler
 from streamdet_train.tree.poses import OCTAVE, TILT, VIEW, Cell
 from streamdet_train.tree.windows import Patches
@@ -65,8 +66,8 @@ def mine_background(
     side = BLOCK // features.reduction
     with tqdm(total=count, desc="background", disable=None, leave=False) as progress:
         have = 0
-        for picture, scale, image in _levels(sampler, least_height, features.reduction, rng):
-            cells = features.compute(image, cutter.margin)
+        for picture, scale, image, chroma in _levels(sampler, least_height, features.reduction, rng):
+            cells = features.compute(image, cutter.margin, chroma)
             rows, columns = np.indices((-(-image.shape[0] // side), -(-image.shape[1] // side))).reshape(2, -1)
             blocks += len(rows)
             if tree:
@@ -86,17 +87,18 @@ def mine_background(
 
 def _levels(
     sampler: Sampler, least_height: float, reduction: int, rng: np.random.Generator
-) -> Iterator[tuple[int, tuple[float, float], np.ndarray]]:
-    """Endless pyramid levels of spoiled pictures: the picture, its scale across (negative if mirrored) and down."""
+) -> Iterator[tuple[int, tuple[float, float], np.ndarray, np.ndarray]]:
+    """Endless degraded pyramid levels: the picture, its scale across (negative if mirrored) and down, luma, chroma."""
     while True:
         for picture in rng.choice(len(sampler.background_chances), 256, p=sampler.background_chances).tolist():
             original = sampler.corpus.image(picture)
-            scale = 2 ** rng.uniform(-0.5, 0.5) * min(1.0, 700 / max(original.shape))
+            scale = 2 ** rng.uniform(-0.5, 0.5) * min(1.0, 700 / max(original.luma.shape))
             sign = -1 if sampler.augmentation.mirror and rng.random() < 0.5 else 1
-            image = Pyramid(original[:, ::sign]).level(scale / reduction)
-            pyramid, octave = Pyramid(spoil(image, sampler.augmentation, rng)), 1.0
-            while octave == 1 or min(original.shape) * scale * octave >= least_height:
-                yield picture, (sign * scale * octave, scale * octave), pyramid.level(octave)
+            sizes = Pyramid(Yuv(*(plane[:, ::sign] for plane in original)))  # type: ignore[index]
+            image = Yuv(sizes.level(scale / reduction), *sizes.chroma(scale / reduction))
+            pyramid, octave = Pyramid(degraded(image, sampler.augmentation, rng)), 1.0
+            while octave == 1 or min(original.luma.shape) * scale * octave >= least_height:
+                yield picture, (sign * scale * octave, scale * octave), pyramid.level(octave), pyramid.chroma(octave)
                 octave /= 2
 
 

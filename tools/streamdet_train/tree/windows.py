@@ -1,15 +1,33 @@
 """Training examples for a tree. Each is a patch: the feature cells that any node of one block can read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from streamdet.engine.features import Features
+from streamdet.engine.gate import MARGIN, Gate
+from streamdet.engine.network import PADDING
 from streamdet.engine.pyramid import BLOCK, blocks_in
+from streamdet_train.data.render import Tiles
 from streamdet_train.tree.nodes import Node
 from streamdet_train.tree.poses import Place, PoseTree
+
+
+class Ungated:
+    """A backbone's gated layers, computed everywhere, as features that a tree can be designed on."""
+
+    def __init__(self, early: Features, gate: Gate) -> None:
+        self._early, self._gate = early, gate
+        self.reduction, self.colour, self.cell, self.channels = early.reduction, early.colour, BLOCK, gate.channels
+        self.reach = early.reach + BLOCK * int(gate.network.layers[:, PADDING].sum())
+
+    def compute(self, image: np.ndarray, margin: int, chroma: np.ndarray | None = None) -> np.ndarray:
+        """See `Features`. Such a tree has no margin."""
+        cells = self._early.compute(image, MARGIN, chroma)
+        everywhere = np.ones(np.subtract(cells.shape[:2], 2 * MARGIN), bool)
+        return self._gate.refine(cells, everywhere, -np.inf)[MARGIN:-MARGIN, MARGIN:-MARGIN].copy()
 
 
 @dataclass(frozen=True)
@@ -49,10 +67,11 @@ class Patches:
         every = np.lib.stride_tricks.sliding_window_view(cells, (*(last - first), cells.shape[2]))[:, :, 0]
         return every[self.margin + first[0] + rows * step, self.margin + first[1] + columns * step]
 
-    def of_tiles(self, tiles: Iterable[np.ndarray]) -> np.ndarray:
+    def of_tiles(self, tiles: Tiles) -> np.ndarray:
         """The patch of each picture's middle block. The pictures are `tile`, reduced as the features want them."""
         row, column = (np.array([side // BLOCK // 2]) for side in self.tile)
-        return np.concatenate([self.cut(self.features.compute(tile, self.margin), row, column) for tile in tiles])
+        maps = (self.features.compute(luma, self.margin, chroma) for luma, chroma in zip(*tiles, strict=True))
+        return np.concatenate([self.cut(cells, row, column) for cells in maps])
 
     def windows(self, patches: np.ndarray, place: Place, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """What the node at `place` reads in the `chosen` patches, uint8 (n, size)."""
