@@ -54,7 +54,7 @@ def route(demuxer: Demuxer, connection: Connection, origin: float, listeners: Se
     tracks = {stream.index: number for number, stream in enumerate(demuxer.audio)}
 
     def send(time: float, packet: av.Packet) -> None:
-        for listener in listeners:
+        for listener in tuple(listeners):
             listener(Timed(time - origin, packet, connection, tracks.get(packet.stream_index)))
 
     while demuxer.early:

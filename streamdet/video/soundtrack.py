@@ -1,5 +1,6 @@
 """One of the source's sound tracks in the output: copied if the container takes it, and otherwise encoded anew."""
 
+import io
 import math
 from collections.abc import Callable
 from fractions import Fraction
@@ -7,6 +8,7 @@ from fractions import Fraction
 import av
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
+from av.stream import Stream
 
 from streamdet.source.packets import Timed
 from streamdet.video.formats import Format
@@ -125,6 +127,13 @@ def _form(track: AudioStream) -> tuple[object, ...]:
     return context.name, context.sample_rate, context.channels, context.extradata
 
 
+def _decoder_for(track: Stream) -> av.AudioCodecContext:
+    """A template's copy has all that a decoder needs, some of which PyAV offers no other way to set."""
+    copy = av.open(io.BytesIO(), "w", format="null").add_stream_from_template(track)
+    assert isinstance(copy, AudioStream)
+    return copy.codec_context
+
+
 class _Transcoder:
     """Decodes packets of any form, and encodes them at one rate and layout, from time `start` on."""
 
@@ -141,12 +150,14 @@ class _Transcoder:
         encoder.format, encoder.layout = (encoder.codec.audio_formats or ["fltp"])[0], _LAYOUTS.get(channels, "stereo")
         encoder.bit_rate = _BITS_A_CHANNEL * encoder.channels
         self._resamplers: dict[object, av.AudioResampler] = {}
+        self._track: object = None
         self._written = round(start * rate)
 
     def write(self, time: float, timed: Timed) -> None:
-        track = timed.connection.audio[timed.track or 0]
+        if (track := timed.stream) is not self._track:  # others may be decoding the same track
+            self._track, self._decoder = track, _decoder_for(track)
         try:
-            frames = track.codec_context.decode(timed.packet)
+            frames = self._decoder.decode(timed.packet)
         except av.FFmpegError:
             return
         for frame in frames:

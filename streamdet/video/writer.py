@@ -1,22 +1,19 @@
 """Writing painted frames as a video that a browser plays, with the source's timing and sound, or as an image."""
 
 import math
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 import av
+from av.container import OutputContainer
 
 from streamdet.destination import AnyPath, write_bytes
-from streamdet.errors import StreamdetError
 from streamdet.source import Frame, Source
-from streamdet.source.structure import length_without_broken_index
 from streamdet.video.canvas import Canvas, Paint
 from streamdet.video.crops import encode_image, save_image
 from streamdet.video.encoder import Encoder
 from streamdet.video.formats import DEFAULT_QUALITY, FORMATS, Format, check_quality, check_video_path
+from streamdet.video.output import Output
 from streamdet.video.soundtrack import MAX_PAUSE, Soundtrack, add_soundtrack
 from streamdet.video.timecode import advance
 
@@ -46,7 +43,7 @@ class VideoWriter:
             self._sound.wanted = True
             if self._sound.unreadable:
                 source.warnings.append(f"{self._sound.unreadable} sound track(s) in an unknown format will be left out")
-        self._container: av.container.OutputContainer | None = None
+        self._output: Output | None = None
         self._tracks: list[Soundtrack] | None = None
         self._encoded: list[av.Packet] = []
         self._origin = self._end = 0.0
@@ -66,9 +63,11 @@ class VideoWriter:
         self.written += 1
 
     def _add(self, frame: Frame, canvas: Canvas, format: Format) -> None:
-        with self._faults():
-            if not self._container:
-                self._open(format, frame)
+        is_first = self._output is None
+        self._output = self._output or Output(self.path, format)
+        with self._output.faults():
+            if is_first:
+                self._begin(self._output.container, format, frame)
             elif (surplus := frame.time - self._end - MAX_PAUSE) > 0:
                 self._mux(self._end)
                 self._origin += surplus
@@ -77,15 +76,15 @@ class VideoWriter:
             self._mux(frame.time)
 
     def close(self) -> None:
-        if self._container:
-            with self._faults():
+        if self._output and not self._output.failed:
+            with self._output.faults():
                 self._encoded += self._encoder.finish(self._end - self._origin)
                 has_all_frames = self._sound and self._sound.last_frame == self._last_index
                 self._mux(math.inf if has_all_frames else self._end, last=True)
                 for track in self._tracks or ():
                     track.finish()
-                self._container.close()
-            self._container = None
+                self._output.container.close()
+        self._output = None
 
     def __enter__(self) -> Self:
         return self
@@ -93,22 +92,20 @@ class VideoWriter:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _open(self, format: Format, first: Frame) -> None:
+    def _begin(self, container: OutputContainer, format: Format, first: Frame) -> None:
         source = self._source
         self._size, self._began = (first.width, first.height), first.time
         self._origin = first.time
         if first.index == 0 and not source.info.live:  # sound may begin before the picture
             self._origin = min(max(source.window.start, first.time - MAX_PAUSE), first.time)
-        self._container = container = av.open(
-            f"file:{self.path.absolute()}", "w", format=format.muxer, container_options=format.options
-        )
         self._encoder = Encoder(container, format, self._quality, source.info.fps, first.display)
         if timecode := source.timecode and advance(source.timecode, first.index, source.info.fps):
             self._encoder.stream.metadata["timecode"] = timecode
 
     def _mux(self, time: float, last: bool = False) -> None:
         """Write the encoded frames, and the sound before `time`."""
-        assert self._container and self._format
+        assert self._output and self._format
+        container = self._output.container
         sound, tracks = self._sound, self._sound.tracks if self._sound else []
         if self._tracks is None:
             # An MP4 holds everything back until each track has begun, so one that stays away opens with silence.
@@ -116,28 +113,15 @@ class VideoWriter:
             if not (all(begun) or last or time - self._began > _WAIT_FOR_SOUND):
                 return
             self._tracks = [
-                add_soundtrack(self._container, track, self._format, has_begun=has_begun, live=self._source.info.live)
+                add_soundtrack(container, track, self._format, has_begun=has_begun, live=self._source.info.live)
                 for track, has_begun in zip(tracks, begun, strict=True)
             ]
-            self._container.start_encoding()
+            container.start_encoding()
             for track, has_begun in zip(self._tracks, begun, strict=True):
                 if not has_begun:
                     track.keep_silent_until(min(0.1, self._end - self._origin))
         for number, track in enumerate(self._tracks):
             for timed in sound.take(number, time) if sound else ():
                 track.write(timed.time - self._origin, timed)
-        self._container.mux(self._encoded)
+        container.mux(self._encoded)
         self._encoded.clear()
-
-    @contextmanager
-    def _faults(self) -> Iterator[None]:
-        try:
-            yield
-        except av.FFmpegError as error:
-            container, self._container = self._container, None
-            if container:
-                with suppress(av.FFmpegError):
-                    container.close()
-                if length := length_without_broken_index(self.path):
-                    os.truncate(self.path, length)
-            raise StreamdetError(f"cannot write {self.path}: {error.strerror}") from None
