@@ -8,6 +8,7 @@ from streamdet.errors import StreamdetError
 from streamdet.events import End, Event, EventDict, FrameEvent, Start, to_dict
 from streamdet.pipeline.timeline import Timeline
 from streamdet.runtime.pool import Pool
+from streamdet.runtime.process import loading
 from streamdet.runtime.waiting import on_stop
 from streamdet.settings import Settings
 from streamdet.sinks import Sink
@@ -29,15 +30,16 @@ def events_of(
     Once there has been a `start` there is an `end`, also when `stop` is set, and before a StreamdetError is raised.
     Several sources may share a `pool`, each in a thread of its own.
     """
-    from streamdet.pipeline.searching import Searching  # it loads the engine
-
     sinks, faults = list(sinks), list[StreamdetError]()
     keep_frames = keep_frames or any(sink.needs_frames for sink in sinks)
     with ExitStack() as stack:
         pool = pool or stack.enter_context(Pool(settings.workers))
         if stop:
             stack.enter_context(on_stop(stop, source.interrupt))
-        searching = Searching(source, settings, pool, keep_frames=keep_frames)
+        with loading():
+            from streamdet.pipeline.searching import Searching
+
+            searching = Searching(source, settings, pool, keep_frames=keep_frames)
         timeline = Timeline(source, settings, searching.targets, command)
         for event, frame in timeline.events(stack.enter_context(closing(iter(searching)))):
             if isinstance(event, End):

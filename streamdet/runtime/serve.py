@@ -10,7 +10,7 @@ import traceback
 from typing import Any, BinaryIO
 
 from streamdet.errors import StreamdetError
-from streamdet.runtime.process import prepare_process
+from streamdet.runtime.process import loading, prepare_process
 
 
 def main() -> None:
@@ -29,7 +29,8 @@ def main() -> None:
         try:
             name, arguments = pickle.loads(inbox.get())
             if served is None:
-                served, result = pkgutil.resolve_name(name)(*arguments), None
+                with loading():
+                    served, result = pkgutil.resolve_name(name)(*arguments), None
             else:
                 result = getattr(served, name)(*arguments)
         except (StreamdetError, OSError, MemoryError) as error:

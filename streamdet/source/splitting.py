@@ -19,7 +19,7 @@ from streamdet.source.times import Window
 
 CODECS = ("h264", "hevc", "mpeg1video", "mpeg2video", "vp9", "libdav1d")
 """Decoders that need nothing at a keyframe but the stream's header."""
-MAX_STEP = 0.1225
+MAX_STEP = 0.1255
 """The most seconds between two frames that are not skippable, so that a quarter of a second holds two."""
 
 _MIN_SECONDS, _ENOUGH_BYTES = 2.0, 8 << 20  # a stretch ends at the first keyframe after either

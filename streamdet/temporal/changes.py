@@ -5,7 +5,8 @@ import numpy as np
 
 from streamdet.engine.pyramid import blocks_in
 
-_STILL = 1  # grey levels by which the mean of a quarter of a block may differ
+_STILL, _GRAIN = 1, 3  # grey levels by which a quarter of a block may differ, and more for each level of noise
+_MAX_NOISE = 1.4
 _NEARLY_ALL = 0.3  # with this share of the blocks changed, their surroundings cover the rest
 
 
@@ -22,7 +23,9 @@ class Changes:
         samples = cv2.resize(luma, (4 * grid[0], 4 * grid[1]), interpolation=cv2.INTER_LINEAR)
         quarters = cv2.resize(samples, (2 * grid[0], 2 * grid[1]), interpolation=cv2.INTER_AREA)
         if luma.shape == self._shape and not everything:
-            moved = cv2.threshold(cv2.absdiff(quarters, self._searched), _STILL, 255, cv2.THRESH_BINARY)[1]
+            difference = cv2.absdiff(quarters, self._searched)
+            noise = min(cv2.mean(np.minimum(difference, 2))[0], _MAX_NOISE)  # what moves counts for little in it
+            moved = cv2.threshold(difference, _STILL + _GRAIN * noise, 255, cv2.THRESH_BINARY)[1]
             changed = cv2.resize(moved, grid, interpolation=cv2.INTER_AREA)
             if cv2.countNonZero(changed) < _NEARLY_ALL * changed.size:
                 where = cv2.resize(changed, moved.shape[::-1], interpolation=cv2.INTER_NEAREST)

@@ -1,6 +1,6 @@
 """The search of one stream's frames, in order.
 
-Note [Search in time]: the tree searches only some frames, less than a quarter of a second apart, and there only the
+Note [Search in time]: the tree searches only some frames, at most a quarter of a second apart, and there only the
 blocks that have changed. In between, known objects are followed forwards. In a recording, an object that a search
 finds for the first time is also followed backwards to where it appeared, so it is not reported late. Where the picture
 jumps, as at a cut, the frames on both sides are searched. Frames that a source calls `skippable` are looked at only
@@ -26,7 +26,7 @@ from streamdet.tracks import Observation, observe, weak_threshold
 from streamdet.tracks.cuts import differs, thumbnail
 from streamdet.yuv import Yuv
 
-INTERVAL = 0.245
+INTERVAL = 0.251
 """The longest time between searches of a recording."""
 LIVE_INTERVAL = 0.095
 """The least time between searches of a live source, in which nothing can be followed backwards."""
