@@ -135,6 +135,8 @@ class Enter(_Details, tag_field="type", tag="enter"):
     score: Score | None = None
     follows: Count | None = None  # the id that it had until that came into doubt
     snapshot: str | None = None
+    snapshot_frame: str | None = None  # the whole picture that the snapshot is cut from
+    clip: str | None = None
     file: str | None = None
     source: str | UnsetType = UNSET
     wall_time: float | UnsetType = UNSET
@@ -152,6 +154,8 @@ class Exit(_Event, kw_only=True):
     person: Count | None = None
     identity: str | None = None
     snapshot: str | None = None
+    snapshot_frame: str | None = None
+    clip: str | None = None
 
 
 class _ZoneEvent(_Event):
@@ -191,12 +195,14 @@ class Cut(_Event):
 
 
 class Resize(_Event):
-    """The frames that follow have this size."""
+    """The frames that follow have this size. If `start` had none, this has the zones and lines in its place."""
 
     frame: Count
     time: Seconds
     width: Side
     height: Side
+    zones: list[ZoneOutline] = []
+    lines: list[LineOutline] = []
 
 
 class Lost(_Event):
