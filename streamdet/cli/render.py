@@ -10,7 +10,9 @@ from streamdet.cli import common
 
 @click.command("render")
 @click.argument("events")
-@click.option("-o", "--output", metavar="VIDEO", required=True, help="MP4, MKV, MOV, WebM, or an image.")
+@click.option(
+    "-o", "--output", metavar="VIDEO", required=True, help="MP4, MKV, MOV, WebM, an image, or a folder for photos."
+)
 @click.option("--source", metavar="VIDEO", help="The video that the events were made from, if it has moved.")
 @click.option("--quality", type=int, default=70, metavar="1-100", help="Of the video. The default is 70.")
 @click.option("--mute", is_flag=True, help="Leave the sound out.")

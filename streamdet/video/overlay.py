@@ -154,6 +154,7 @@ def _draw_guides(pen: Pen, guides: Sequence[Guide]) -> None:
             ]
         pen.stroke(strokes, DARK, 2 * pen.line)
         pen.stroke(strokes, colour, pen.line)
-        captions.append((guide.text, *map(round, min(points.tolist(), key=lambda point: point[::-1])), colour))
-    for text, left, bottom, colour in captions:
-        pen.caption(text, left, bottom, colour)
+        left, top = min(points.tolist(), key=lambda point: point[::-1])
+        captions.append((guide.text, round(left), round(top), colour))
+    for caption in captions:
+        pen.caption(*caption)

@@ -13,6 +13,7 @@ from streamdet.errors import StreamdetError
 from streamdet.events import Cover, Event, FrameEvent, Start, find_video, read_run
 from streamdet.events.covers import Covers
 from streamdet.source import source_files
+from streamdet.video import FolderWriter, is_folder
 from streamdet.video.formats import DEFAULT_QUALITY, check_video_path
 from streamdet.video.overlay import Tally, painter
 from streamdet.video.replay import open_video, wrong_video
@@ -36,15 +37,20 @@ def render(
 
     The video is `source`, or else the one that the events name. Closing the generator finishes the file.
     """
-    check_video_path(output)
+    if not (to_folder := is_folder(output)):
+        check_video_path(output)
     with ExitStack() as stack:
         path = _copy_of_stdin(stack) if str(saved) == "-" else saved
         start, everything = read_run(path, video=source)
         video = source or find_video(start, saved)
         covers, last = _survey(path, everything)  # a bad line is found before anything is written
-        check_outputs([output], inputs=[saved, *source_files(video)], overwrite=overwrite)
+        check_outputs([None if to_folder else output], inputs=[saved, *source_files(video)], overwrite=overwrite)
         opened = stack.enter_context(open_video(start, video, start=start.start, end=start.end, every=start.every))
-        writer = stack.enter_context(VideoWriter(output, opened, quality=quality, mute=mute))
+        writer: FolderWriter | VideoWriter
+        if to_folder:
+            writer = stack.enter_context(FolderWriter(output, opened, quality=quality, overwrite=overwrite))
+        else:
+            writer = stack.enter_context(VideoWriter(output, opened, quality=quality, mute=mute))
         for warning in opened.warnings:
             log.warning("Warning: %s", warning)
         yield start

@@ -12,7 +12,7 @@ from streamdet.source.times import SLACK
 
 def open_video(start: Start, video: AnyPath, /, **choice: Any) -> Source:
     """`open_source(video, **choice)`, refused if it plainly is not the video that the events describe."""
-    source = open_source(video, **{"rotate": start.rotate} | choice)
+    source = open_source(video, rotate=start.rotate, **choice)
     info = source.info
     if info.live:
         problem = "it is live"

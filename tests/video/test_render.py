@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -81,3 +82,14 @@ def test_the_video_is_never_written_over(video):
     saved, before = save_events(video.with_name("a.jsonl"), video, TRACKS, frames=50), video.read_bytes()
     assert render(saved, "-o", video, "--overwrite").exit_code == 1
     assert video.read_bytes() == before
+
+
+def test_photos_are_drawn_into_a_folder_with_their_zones(tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    for name in ("anna.png", "bert.png"):
+        cv2.imwrite(str(folder / name), plain(0, 96, 64))
+    zones = [{"name": "", "polygon": [[0.75, 0], [1, 0], [1, 1], [0.75, 1]]}]
+    saved = save_events(tmp_path / "a.jsonl", folder, {1: ("face", [1])}, frames=2, photos=True, zones=zones)
+    assert render(saved, "-o", tmp_path / "drawn").exit_code == 0
+    rows = [cv2.imread(str(tmp_path / "drawn" / name))[46] for name in ("anna.png", "bert.png")]
+    assert [(np.ptp(row[9]) > 80, row[72].min() > 200) for row in rows] == [(False, True), (True, True)]

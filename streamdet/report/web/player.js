@@ -11,7 +11,7 @@ const player = {
   linked: false, // whether the video lies where the page expects it
   playing: false,
 };
-let pictureTimer, chosenPictures = new Map(), isVerified = false;
+let pictureTimer, seekTimer, chosenPictures = new Map(), isVerified = false;
 
 function seek(frame) {
   player.frame = frame = clamp(frame, 0, times.length - 1);
@@ -58,9 +58,10 @@ function step(frames) {
 
 function arrived(source, time, frame = frameAt(time)) {
   const last = Math.min(player.stopAt, times.length - 1);
-  if (player.playing && (frame >= last || time >= endTime) && !video.seeking) {
+  if (player.playing && frame >= last && !video.seeking) {
     pause();
-    if (frame > last || time + SLACK >= endTime) return seek(last);
+    if (!PICTURES) seek(last); // it may have run on
+    if (frame > last) return;
   }
   if (!PICTURES && (time + SLACK < firstTime || time + SLACK >= endTime)) return; // it was not searched
   const [width, height] = sizeAt(frame), scale = Math.min(MAX_SIDE / Math.max(width, height), 1);
@@ -196,6 +197,13 @@ function startPlayer() {
     if (player.usable) arrived(video, mediaTime - media.origin);
   };
   video.requestVideoFrameCallback(watch);
+  video.onseeked = () => {
+    clearTimeout(seekTimer);
+    seekTimer = setTimeout(() => {
+      if (!player.playing && !video.seeking && Math.abs(video.currentTime - media.origin - player.shown?.time) > 1 + frameEnd(player.frame) - times[player.frame])
+        say("This browser cannot reach that frame. Run streamdet report again with --proxy copy.mp4.");
+    }, 1500);
+  };
   if (media.link) video.src = media.link;
   else refuse(`This page was made without its video, ${data.name}.`);
   showTime();
