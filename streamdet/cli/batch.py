@@ -14,7 +14,7 @@ from streamdet.cli import common
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option("--out", metavar="FOLDER", required=True, help="Where the event files and index.csv go.")
 @click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler, whose workers see the same paths.")
-@click.option("--workers", type=int, metavar="N", help="Videos searched at once here. The default is one a core.")
+@click.option("--workers", type=int, metavar="N", help="Cores to use here. The default is all.")
 @common.target_options
 @common.scan_options
 @common.span_options

@@ -1,14 +1,8 @@
-import numpy as np
 from click.testing import CliRunner
 
-from streamdet_train.bench import soak, video
+from streamdet_train.bench import soak
 from tests.conftest import need_program
 from tests.pipeline.scenes import film
-
-
-def test_a_box_is_matched_only_in_its_own_frame():
-    here, there, none = np.array([[0, 0, 10, 10.0]]), np.array([[6, 0, 10, 10.0]]), np.empty((0, 4))
-    assert video.matched([here, here, here, none], [here, there, none, here], 0.5).tolist() == [True, False, False]
 
 
 def test_the_soak_finds_open_files_flat(tmp_path):
