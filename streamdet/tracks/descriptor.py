@@ -3,7 +3,7 @@
 They tell neighbours apart for a few seconds, and identify nobody.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ _BOX = np.s_[_TOP : _TOP + _SIDE, _LEFT : _LEFT + _SIDE]
 _NOISE = 4.0  # grey levels
 _WEIGHTS = np.outer(*[cv2.getGaussianKernel(_SIDE, 4.3, cv2.CV_32F)] * 2).ravel()
 _ROOT_WEIGHTS = np.sqrt(_WEIGHTS)
+_MIDDLE = cv2.getGaussianKernel(_SIDE // 2, 1.3, cv2.CV_32F).ravel()
+_COLOUR_SHARE = 0.6
 _WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
@@ -48,30 +50,52 @@ def planes_of(patch: Patch) -> tuple[np.ndarray, np.ndarray]:
     return luma.reshape(ROWS, COLUMNS), chroma.reshape(2, ROWS // 2, COLUMNS // 2)
 
 
-class _Descriptor(NamedTuple):
-    pattern: np.ndarray
+@lru_cache(1024)
+def has_colour(patch: Patch) -> bool:
+    """False also for grey video that is stored with chroma, tinted or not."""
+    return len(patch) > ROWS * COLUMNS and planes_of(patch)[1].std((1, 2)).max() > 1
+
+
+class _Pattern(NamedTuple):
+    detail: np.ndarray  # weighted, about its mean
     mean: float
     variance: float
 
 
 @lru_cache(1024)
-def _described(patch: Patch) -> _Descriptor:
-    box = planes_of(patch)[0][_BOX].copy()
+def _pattern(patch: Patch) -> _Pattern:
+    box = np.frombuffer(patch, np.uint8, ROWS * COLUMNS).reshape(ROWS, COLUMNS)[_BOX].astype(np.float32)
     detail = (cv2.GaussianBlur(box, (3, 3), 0.7) - 0.7 * cv2.blur(box, (9, 9))).ravel()
     mean = float(detail @ _WEIGHTS)
-    pattern = (detail - mean) * _ROOT_WEIGHTS
-    return _Descriptor(pattern, mean, float(pattern @ pattern))
+    detail = (detail - mean) * _ROOT_WEIGHTS
+    return _Pattern(detail, mean, float(detail @ detail))
 
 
-def distance(remembered: Iterable[Patch], patch: Patch) -> float:
-    """How far a patch's box is from the nearest of `remembered`: 0 for the same pixels, about 1 for unrelated ones.
+@lru_cache(1024)
+def _stripes(patch: Patch) -> np.ndarray:
+    """The colours down the middle of the box, which stay as limbs swing and heads turn: (3, stripes)."""
+    luma, chroma = planes_of(patch)
+    brightness = cv2.resize(luma[_BOX], (_SIDE // 2, _SIDE // 2), None, 0, 0, cv2.INTER_AREA) @ _MIDDLE
+    colour = chroma[:, _TOP // 2 : (_TOP + _SIDE) // 2, _LEFT // 2 : (_LEFT + _SIDE) // 2] @ _MIDDLE
+    return np.vstack((10 * np.log(brightness + 20), colour / 2))  # each in units of its noise
+
+
+def pattern_distance(first: Patch, second: Patch) -> float:
+    """How far apart two boxes are in grey: 0 for the same pixels, about 1 for unrelated ones.
 
     It is the squared difference over the sum of the variances. The middle of the box counts most, and shading and
     overall brightness count little.
     """
-    new = _described(patch)
-    return min(
-        (cv2.norm(new.pattern, old.pattern, cv2.NORM_L2SQR) + 0.5 * (new.mean - old.mean) ** 2)
-        / (new.variance + old.variance + _NOISE**2)
-        for old in map(_described, remembered)
-    )
+    one, other = _pattern(first), _pattern(second)
+    difference = cv2.norm(one.detail, other.detail, cv2.NORM_L2SQR) + 0.5 * (one.mean - other.mean) ** 2
+    return difference / (one.variance + other.variance + _NOISE**2)
+
+
+def distance(gallery: Sequence[Patch], patch: Patch) -> float:
+    """From a box to the nearest of a gallery, by pattern and colour. It is on the scale of `pattern_distance`."""
+    patterns = [pattern_distance(old, patch) for old in gallery]
+    if not has_colour(patch):
+        return min(patterns)
+    errors = np.array([_stripes(old) for old in gallery]) - _stripes(patch)
+    colours = np.log1p(np.einsum("gcs,gcs->gs", errors, errors)).sum(1) / (4 * errors.shape[2])
+    return float((_COLOUR_SHARE * colours + (1 - _COLOUR_SHARE) * np.array(patterns)).min())

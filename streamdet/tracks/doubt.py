@@ -1,7 +1,7 @@
 """Whether an id is still on the object that it began on, for when a mistake would uncover someone.
 
-An id can slip when objects touch, while one is hidden, and at a change of shot that is not a cut. At those times a
-detection must look very like the track's trusted past, or it is in doubt until one does.
+An id can slip when objects touch, and while one is hidden. At those times a detection must look very like the track's
+trusted past, or it is in doubt until one does.
 """
 
 from collections import deque
@@ -13,7 +13,8 @@ from streamdet.tracks.descriptor import Patch, distance
 MAX_DOUBT = 1.5
 """Seconds after which a doubted object is given a new id."""
 
-_SAME, _OTHER = 0.24, 0.5
+_SAME, _OTHER = 0.24, 0.5  # appearance distances: surely the same object, and probably not
+_GALLERY, _GALLERY_STEP = 16, 0.2
 
 
 class Doubt:
@@ -21,16 +22,18 @@ class Doubt:
 
     def __init__(self, time: float, patch: Patch) -> None:
         self.since = inf
-        self._trusted = deque([patch], 16)
-        self._last, self._time = patch, time
+        self._gallery, self._gallery_time = deque([patch], _GALLERY), time
+        self._last = patch
 
     def judge(self, time: float, patch: Patch, at_risk: Callable[[], bool]) -> None:
         """Take in the next detection. `at_risk` tells whether the object was just hidden, or touches another."""
-        apart = distance([self._last, *self._trusted], patch)
+        apart = distance([self._last], patch)
+        if apart > _SAME:
+            apart = min(apart, distance(self._gallery, patch))
         if apart > _SAME and (self.since < inf or apart > _OTHER or at_risk()):
             self.since = min(self.since, time)
             return
         self.since, self._last = inf, patch
-        if time - self._time >= 0.2:
-            self._trusted.append(patch)
-            self._time = time
+        if time - self._gallery_time >= _GALLERY_STEP:
+            self._gallery.append(patch)
+            self._gallery_time = time

@@ -8,7 +8,7 @@ not found counts against it.
 
 from math import log
 
-from streamdet.tracks.descriptor import Patch, distance
+from streamdet.tracks.descriptor import Patch, pattern_distance
 
 _SURE, _CLEAR = 0.8, 1.6  # log-odds over the threshold: to be reported, and to be carried by weak detections
 _CERTAIN = 2.0  # log-odds that are enough for both, however high the threshold is
@@ -47,7 +47,7 @@ class Evidence:
     def add(self, score: float, patch: Patch) -> None:
         """Take in a detection."""
         value = min(max(log_odds(score) - self._threshold, _MISS), _MAX)
-        if self._view is None or abs(value - self._mean) > _JUMP or distance((self._view,), patch) > _NEW_VIEW:
+        if self._view is None or abs(value - self._mean) > _JUMP or pattern_distance(self._view, patch) > _NEW_VIEW:
             self._view, self._earlier, self._frames = patch, _MEMORY * max(self.total, -_MAX_AGAINST), 0
         self._average(value)
         self.clear = self._frames > 1 and self.total >= min(_CLEAR, self._room + _SURE)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import inf
 
 from streamdet.events import Event
 from streamdet.rows import SCORE
@@ -64,18 +65,25 @@ class Timeline:
         self._after = []
         return frame
 
-    def write(self, appearance: Appearance, frame: HeldFrame, row: Row, doubt: bool) -> None:
+    def write(self, appearance: Appearance, frame: HeldFrame, row: Row) -> None:
         """Put an appearance in a frame that is still held, and in the gap before it."""
         if frame.index > appearance.last.index + 1:
-            self._fill_gap(appearance, frame, row, doubt)
-        frame.entries.append(Entry(appearance, row, False, doubt))
+            self._fill_gap(appearance, frame, row)
+        frame.entries.append(Entry(appearance, row))
         appearance.last, appearance.row = frame, row
 
-    def entries_since(self, appearance: Appearance, time: float) -> Iterator[Entry]:
-        """An appearance's entries in the held frames from `time` on."""
-        for frame in self._held:
-            if frame.time >= time:
+    def entries(self, appearance: Appearance, start: float, end: float = inf) -> Iterator[Entry]:
+        """An appearance's entries in the held frames from `start` up to `end`."""
+        for frame in reversed(self._held):
+            if frame.time < start:
+                break
+            if frame.time < end:
                 yield from (entry for entry in frame.entries if entry.appearance is appearance)
+
+    def mark_doubt(self, appearance: Appearance, start: float, end: float = inf) -> None:
+        """Mark those entries as doubtful."""
+        for entry in self.entries(appearance, start, end):
+            entry.doubt = True
 
     def release(self, before: float, max_held: float) -> list[Event | Appearance | HeldFrame]:
         """Take out the frames earlier than `before`, any beyond `max_held`, and what lies among them."""
@@ -91,7 +99,7 @@ class Timeline:
             self._after = []
         return items
 
-    def _fill_gap(self, appearance: Appearance, frame: HeldFrame, row: Row, doubt: bool) -> None:
+    def _fill_gap(self, appearance: Appearance, frame: HeldFrame, row: Row) -> None:
         last, old = appearance.last, appearance.row
         length, missed = frame.time - last.time, frame.observed > last.observed + 1
         if last.size != frame.size or (missed and not length <= self._fill):
@@ -106,4 +114,4 @@ class Timeline:
             share = (between.time - last.time) / length if length > 0 else 0.5
             guess = [a + share * (b - a) for a, b in zip(old, row, strict=False)]
             guess[SCORE] = min(old[SCORE], row[SCORE])
-            between.entries.append(Entry(appearance, guess, True, doubt))
+            between.entries.append(Entry(appearance, guess, filled=True))

@@ -1,6 +1,5 @@
 """The life of tracks, from a first detection to `exit`."""
 
-from collections import deque
 from collections.abc import Mapping, Sequence
 from math import inf
 
@@ -8,12 +7,12 @@ from streamdet.events import Cut, Event, EventDict, LineOutline, ZoneOutline, to
 from streamdet.tracks.association import assign
 from streamdet.tracks.bodies import FACE, PERSON, misfit
 from streamdet.tracks.cuts import CutFinder
-from streamdet.tracks.doubt import MAX_DOUBT, Doubt
+from streamdet.tracks.ids import CAUTIOUS_HOLD, Ids
 from streamdet.tracks.observation import Measurement, Observation
 from streamdet.tracks.reporter import Reporter
 from streamdet.tracks.settings import MAX_RATE, MAX_STEP, Line, TrackSettings, Zone
 from streamdet.tracks.smoothing import Smoother
-from streamdet.tracks.timeline import Appearance, HeldFrame, Timeline
+from streamdet.tracks.timeline import HeldFrame, Timeline
 from streamdet.tracks.track import RECENT, Track
 from streamdet.tracks.zones import Layout
 
@@ -52,9 +51,9 @@ class Tracker:
         self._live, self._separate = live, separate
         self._cuts: CutFinder[_Step] = CutFinder(settings.flash, live=live)
         self._timeline, self._reporter = Timeline(0.0 if live else settings.fill), Reporter(settings.lost, thresholds)
-        self._max_held = max(_LOOK_BACK_FRAMES, MAX_RATE * max(settings.fill, MAX_STEP))
+        self._max_held = MAX_RATE * max(settings.fill, CAUTIOUS_HOLD if settings.cautious else MAX_STEP)
         self._tracks: dict[str, list[Track]] = {label: [] for label in thresholds}
-        self._doubts: dict[Appearance, Doubt] = {}
+        self._ids = Ids(self._timeline, settings.cautious)
         self._notes: list[Event] = []
         self._layout: Layout | None = None
         self._size = 0, 0
@@ -215,34 +214,7 @@ class Tracker:
             self._report(body)
 
     def _report(self, track: Track) -> None:
-        """Write a track's pending rows into those of their frames that are still held."""
-        doubted = self._judge(track) if self._settings.cautious else False
-        while track.pending:
-            frame, row = track.pending.popleft()
-            appearance = track.appearance
-            if frame.released or (appearance and frame.index <= appearance.last.index):
-                continue
-            if appearance is None:
-                appearance = track.appearance = Appearance(track.label, frame, row)
-            self._timeline.write(appearance, frame, row, doubted)
-
-    def _judge(self, track: Track) -> bool:
-        """Whether a track's id is in doubt. One that has been so for too long is replaced."""
-        appearance, time, patch = track.appearance, self._time, track.detection[1]
-        if appearance is None:
-            return False
-        if appearance not in self._doubts:
-            self._doubts[appearance] = Doubt(time, track.gallery[0])
-        doubt = self._doubts[appearance]
-        others = (other for other in self._tracks[track.label] if other.strong_count > 2)
-        doubt.judge(time, patch, lambda: track.missed > 0 or any(map(track.touches, others)))
-        if time - doubt.since < MAX_DOUBT or track.strong_time < time:
-            return doubt.since <= time
-        self._close(track)
-        track.pending, track.gallery = deque([track.pending[-1]]), deque([patch], track.gallery.maxlen)
-        track.appearance = Appearance(track.label, *track.pending[0], follows=appearance)
-        self._timeline.write(track.appearance, *track.pending.pop(), False)
-        return False
+        self._ids.report(track, self._tracks[track.label])
 
     def _confirm_last_frame(self) -> None:
         """No neighbouring frame can confirm the last one's detections, so take them as those of a still."""
@@ -261,7 +233,7 @@ class Tracker:
             if track.appearance:
                 patience = lost
                 if track.pending and time - track.appearance.last.time > lost:  # still seen, but no longer believed
-                    self._close(track)
+                    self._ids.close(track)
                     track.confirmed = False
             elif track.confirmed:
                 patience = _WAITING
@@ -288,13 +260,7 @@ class Tracker:
     def _end(self, track: Track) -> None:
         if track.confirmed and not track.appearance:  # it was waiting to be rejoined
             self._report(track)
-        self._close(track)
-
-    def _close(self, track: Track) -> None:
-        if track.appearance:
-            self._timeline.add(track.appearance)
-            self._doubts.pop(track.appearance, None)
-            track.appearance = None
+        self._ids.close(track)
 
     def _resize(self, size: tuple[int, int]) -> None:
         if (self._zones or self._lines) and not self._layout:
@@ -309,7 +275,7 @@ class Tracker:
     def _unsettled(self) -> float:
         """The time of the first frame that may still gain a detection."""
         time, fill = self._observed_time, self._settings.fill
-        first = time
+        first = min(time, self._ids.unsettled(time))
         for tracks in self._tracks.values():
             for track in tracks:
                 if pending := track.pending:

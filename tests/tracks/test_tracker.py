@@ -200,13 +200,6 @@ def test_the_weak_threshold_is_an_eighth_of_the_odds():
     assert [weak_threshold(value) for value in (0, 0.01, 0.5, 1)] == pytest.approx([0, 0.01, 1 / 9, 1])
 
 
-def test_a_cautious_tracker_doubts_a_changed_look_and_then_gives_a_new_id():
-    events = track([HERE] * 20 + [seen((100, 100, 0.9, 2))] * 60, settings={"cautious": True, "confirm": 0})
-    found = [(one["track"], "doubt" in one) for event in of_type(events, "frame") for one in event["detections"]]
-    assert found == [(1, False)] * 20 + [(1, True)] * 38 + [(2, False)] * 22
-    assert of_type(events, "enter")[1]["follows"] == 1
-
-
 _OBJECT = st.tuples(st.sampled_from([100, 120, 160, 400]), st.just(100), st.sampled_from([0.2, 0.9]), st.integers(1, 3))
 _RUN = st.tuples(st.lists(_OBJECT, max_size=3), st.sampled_from([0, 0, 0, 1]), st.sampled_from([1, 1, 3, 8, 40]))
 

@@ -1,0 +1,84 @@
+"""An id stays with one person."""
+
+import cv2
+import numpy as np
+import pytest
+
+import streamdet
+from streamdet.tracks import observe
+from tests.tracks.scenes import head, ids, of_type, seen, texture, track
+
+CAUTIOUS = {"cautious": True, "confirm": 0}
+GROUND = cv2.cvtColor(texture(0), cv2.COLOR_GRAY2RGB)
+
+
+def in_window(picture, grey=False):
+    """A head in a small part of a picture that stays as it is."""
+    frame = GROUND.copy()
+    frame[100:196, 200:296] = np.clip(picture, 0, 255)
+    return observe(frame[..., 1] if grey else frame, {"face": [[226, 120, 44, 52, 0.95]]})
+
+
+def found(events):
+    return [(one["track"], "doubt" in one) for event in of_type(events, "frame") for one in event["detections"]]
+
+
+def blend(kind, share):
+    first, second = head(0).astype(float), head(1).astype(float)
+    if kind == "wipe":
+        return np.where(np.arange(96)[:, None] < 96 * share, second, first)
+    if kind == "dip":
+        return (first if share < 0.5 else second) * abs(1 - 2 * share)
+    return first + share * (second - first)
+
+
+@pytest.mark.parametrize("grey", [False, True])
+@pytest.mark.parametrize("kind", ["dissolve", "wipe", "dip"])
+@pytest.mark.parametrize("frames", [1, 25, 100])
+def test_a_change_from_one_person_to_another_gives_a_new_id(kind, frames, grey):
+    shares = np.clip(np.arange(-40, frames + 40) / frames, 0, 1)
+    observations = [in_window(blend(kind, share), grey) for share in shares]
+    for live in (False, True):
+        assert ids(track(observations, live=live))[-1] != [1]
+    cautious = found(track(observations, settings=CAUTIOUS))
+    assert cautious[:30] == [(1, False)] * 30
+    assert (1, False) not in [each for each, share in zip(cautious, shares, strict=True) if share > 0.4]
+    assert not cautious[-1][1]
+
+
+@pytest.mark.parametrize("settings", [{}, CAUTIOUS])
+def test_someone_who_tilts_or_whose_light_changes_keeps_one_id(settings):
+    def tilted(degrees):
+        turn = cv2.getRotationMatrix2D((48, 48), degrees, 1)
+        return cv2.warpAffine(head(0), turn, (96, 96), borderMode=cv2.BORDER_REPLICATE)
+
+    shares = np.clip(np.arange(-25, 75) / 25, 0, 1)
+    for change in (lambda share: tilted(20 * share), lambda share: head(0) * (1 - share * np.array([0.3, 0.45, 0.6]))):
+        assert found(track([in_window(change(share)) for share in shares], settings=settings)) == [(1, False)] * 100
+
+
+def test_the_second_man_of_a_real_dissolve_has_his_own_id(shared):
+    frames = ids(list(streamdet.detect(shared.parent / "faults" / "dissolve.mp4")))
+    assert frames[:35] == [[1]] * 35
+    assert frames[60:] == [[2]] * 78
+
+
+def test_a_cautious_tracker_doubts_a_changed_look_and_then_gives_a_new_id():
+    events = track([seen((100, 100, 0.9, 1))] * 20 + [seen((100, 100, 0.9, 2))] * 60, settings=CAUTIOUS)
+    assert found(events)[:16] == [(1, False)] * 16
+    assert (1, False) not in found(events)[20:]
+    assert found(events)[-20:] == [(2, False)] * 20
+    assert of_type(events, "enter")[1]["follows"] == 1
+
+
+def test_colour_tells_apart_two_who_are_alike_in_grey_and_turn_back_while_hidden():
+    def frame(offset):
+        picture, rows = GROUND.copy(), []
+        for left, tint in ((300 - offset, (40, -20, 0)), (300 + offset, (-40, 15, 30))):
+            picture[100:220, left : left + 40] = np.clip(texture(7, 40, 120, 5)[..., None] + np.array(tint), 0, 255)
+            rows += [[left, 100, 40, 120, 0.9]] * (offset > 24)
+        return observe(picture, {"person": rows})
+
+    events = of_type(track([frame(abs(offset)) for offset in range(120, -120, -3)]), "frame")
+    first, last = ({one["track"]: one["box"][0] < 300 for one in events[n]["detections"]} for n in (0, -1))
+    assert first == last == {1: True, 2: False}
