@@ -39,21 +39,15 @@ def table_of(weights: np.ndarray, steps: int, *, is_sparse: bool) -> np.ndarray:
 @kernel
 def look_up(table: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Σᵢ fᵢ for each row of `positions`."""
-    out = np.empty(len(positions))
+    out, last = np.empty(len(positions)), np.uint32(table.shape[1] - 2)
     for n in range(len(positions)):
-        out[n] = look_up_one(table, positions[n])
+        row, total = positions[n], 0.0
+        for feature in range(len(row)):
+            knot = min(np.uint32(row[feature]), last)
+            low = table[feature, knot]
+            total += low + (row[feature] - np.float32(knot)) * (table[feature, knot + np.uint32(1)] - low)
+        out[n] = total
     return out
-
-
-@kernel
-def look_up_one(table: np.ndarray, positions: np.ndarray) -> float:
-    """Σᵢ fᵢ for one example."""
-    total, last = 0.0, np.uint32(table.shape[1] - 2)
-    for feature in range(len(positions)):
-        knot = min(np.uint32(positions[feature]), last)
-        low = table[feature, knot]
-        total += low + (positions[feature] - np.float32(knot)) * (table[feature, knot + np.uint32(1)] - low)
-    return total
 
 
 @kernel

@@ -172,17 +172,19 @@ class AdditiveSVC(_Additive):
 
 
 class PWLSGDClassifier(_Additive):
-    """The SVM of the dense φ₂, learned without encoding anything, in `epochs` passes of stochastic descent.
+    """The SVM of the dense φ₂, learned without storing the encoding, in `epochs` passes of stochastic descent.
 
     The default is enough passes to visit 40,000 examples, but at least 4 and at most 40.
     """
 
-    def __init__(self, *, C: float = 1.0, steps: int = 15, epochs: int | None = None, random_state: Any = 0) -> None:
+    def __init__(self, *, C: float = 1.0, steps: int = 8, epochs: int | None = None, random_state: Any = 0) -> None:
         self.C, self.steps, self.epochs, self.random_state = C, steps, epochs, random_state
 
     def _solve(self, X: np.ndarray, problems: list[np.ndarray]) -> Iterator[tuple[np.ndarray, float]]:
         epochs = min(max(40_000 // len(X), 4), 40) if self.epochs is None else self.epochs
         check_scalar(epochs, "epochs", Integral, min_val=1)
         positions, rng = self._positions(X, rounded=False), check_random_state(self.random_state)
+        penalties = np.full(len(X), self.C / self.steps)  # φ₂ has the factor 1 / √steps
         for signs in problems:
-            yield pwlsgd(positions, signs, self.steps, penalty=self.C, epochs=epochs, rng=rng)
+            slopes, bias = pwlsgd(positions, signs, penalties, steps=self.steps, width=1, epochs=epochs, rng=rng)
+            yield np.pad(slopes.T.cumsum(1), [(0, 0), (1, 0)]), bias

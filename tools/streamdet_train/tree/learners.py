@@ -5,7 +5,7 @@ from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from streamdet.engine.jit import kernel
+from streamdet_train.additive.pwlsgd import encoding_moments, pwlsgd
 from streamdet_train.paper.reduced_set import reduce
 from streamdet_train.recipe import NodeChoice
 from streamdet_train.tree.nodes import Node, additive_node, gaussian_node
@@ -28,50 +28,14 @@ def learn_node(
 
 
 def _additive(windows: np.ndarray, labels: np.ndarray, segments: int, penalty: float, rng: np.random.Generator) -> Node:
-    """A linear SVM on the dense φ₂ encoding (Maji and Berg, 2009). The encoding is too large to hold, so each
-    window is encoded as it is visited."""
-    some = windows[rng.integers(0, len(windows), 1000)]
-    width = 127 if segments == 1 else max(int(np.ceil(np.quantile(some[:200], 0.997) / segments)), 1)
-    encoded = np.hstack([np.clip(some.astype(np.float32) - s * width, 0, width) for s in range(segments)])
-    centre, variance = encoded.mean(0), max(float(encoded.var(0).sum()), 1e-6)
-    share = np.where(labels > 0, (labels > 0).mean(), (labels < 0).mean())
-    visits = np.concatenate([rng.permutation(len(windows)) for _ in range(_EPOCHS)])
-    weights, bias = _dual_descent(windows, labels, variance * share / penalty, centre, width, variance / 20, visits)
-    return additive_node(weights.reshape(segments, -1), width, bias - weights @ centre)
-
-
-@kernel
-def _dual_descent(
-    windows: np.ndarray,
-    labels: np.ndarray,
-    softness: np.ndarray,
-    centre: np.ndarray,
-    width: int,
-    constant: float,
-    visits: np.ndarray,
-) -> tuple[np.ndarray, float]:
-    """Coordinate descent on the dual of the squared hinge loss (Hsieh et al., 2008).
-
-    `softness` is 1 / 2C for each window. The bias is the weight of a feature whose square is `constant`.
-    """
-    size = windows.shape[1]
-    weights, encoded = np.zeros(len(centre), np.float32), np.empty(len(centre), np.float32)
-    alphas, bias = np.zeros(len(windows)), 0.0
-    for n in visits:
-        window = windows[n]
-        for segment in range(len(centre) // size):
-            low, target, middle = np.float32(segment * width), encoded[segment * size :], centre[segment * size :]
-            for k in range(size):
-                target[k] = min(max(np.float32(window[k]) - low, np.float32(0)), np.float32(width)) - middle[k]
-        slope = labels[n] * (np.dot(weights, encoded) + bias) - 1 + softness[n] * alphas[n]
-        if slope < 0 or alphas[n] > 0:
-            change = max(-slope / (np.dot(encoded, encoded) + constant + softness[n]), -alphas[n])
-            alphas[n] += change
-            bias += change * labels[n] * constant
-            step = np.float32(change * labels[n])
-            for k in range(len(weights)):
-                weights[k] += step * encoded[k]
-    return weights, bias
+    """A piecewise linear SVM (Maji and Berg, 2009), in which both classes weigh the same."""
+    some = windows[rng.integers(0, len(windows), 200)]
+    width = 127 if segments == 1 else max(int(np.ceil(np.quantile(some, 0.997) / segments)), 1)
+    _, variance = encoding_moments(windows, segments, width)
+    shares = np.where(labels > 0, (labels > 0).mean(), (labels < 0).mean())
+    penalties = penalty / (variance * shares)
+    slopes, bias = pwlsgd(windows, labels, penalties, steps=segments, width=width, epochs=_EPOCHS, rng=rng)
+    return additive_node(slopes, width, bias)
 
 
 def _gaussian(windows: np.ndarray, labels: np.ndarray, count: int, rng: np.random.Generator) -> Node:
