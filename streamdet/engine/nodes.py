@@ -1,8 +1,11 @@
 """The classifiers at the tree's nodes. Each reads a window of the feature map as one vector of bytes.
 
-Both kinds are a sum over rows of `vectors`, plus a bias:
+Each kind is a sum over rows of `vectors`, plus a bias:
   additive   gain · (clip(x - constant, 0, width) · vector); each row is one segment, and linear is a single one
   Gaussian   gain · exp(-width · |x - vector|²); each row is one virtual vector, and `constant` its squared length
+  normalised Gaussian, of the part of the window under a mask. The first row is that mask of 0 and 1, and makes x into
+             gain · d / √(|d|² + constant), where d is that part less its mean. The other rows sum to 0, and are 0
+             outside the mask
 """
 
 from typing import NamedTuple
@@ -13,7 +16,7 @@ from streamdet.engine.checks import require, require_array
 from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.vector import RUN, dot, segment_dot
 
-ADDITIVE, GAUSSIAN = 0, 1
+ADDITIVE, GAUSSIAN, NORMALISED = range(3)
 KIND, FIRST, COUNT = range(3)
 WIDTH, BIAS, THRESHOLD = range(3)
 GAIN, CONSTANT = range(2)
@@ -35,7 +38,9 @@ class Classifiers(NamedTuple):
         require_array("terms", self.terms, np.float64, len(self.vectors), 2)
         kind, first, count = self.table.T
         inside = (first >= 0) & (count > 0) & (first < len(self.vectors)) & (count <= len(self.vectors) - first)
-        require((np.isin(kind, (ADDITIVE, GAUSSIAN)) & inside).all(), "a classifier's rows are out of range")
+        require(
+            (np.isin(kind, (ADDITIVE, GAUSSIAN, NORMALISED)) & inside).all(), "a classifier's rows are out of range"
+        )
 
     def scores(self, classifier: int, windows: np.ndarray) -> np.ndarray:
         """One classifier's scores for uint8 (n, padded size), exactly as the search computes them."""
@@ -61,11 +66,34 @@ def score(
             low = int(terms[row, CONSTANT])
             total += terms[row, GAIN] * segment_dot(window, vectors, row * size, size, low, int(width))
     else:
-        length = dot(window, window, 0, size)
-        for row in range(first, first + table[classifier, COUNT]):
-            distance = length + terms[row, CONSTANT] - 2 * dot(window, vectors, row * size, size)
+        last = first + table[classifier, COUNT]
+        if table[classifier, KIND] == GAUSSIAN:
+            scale, length = 1.0, float(dot(window, window, 0, size))
+        else:
+            energy = _masked_energy(window, vectors, first)
+            scale = terms[first, GAIN] / np.sqrt(energy + terms[first, CONSTANT])
+            length, first = scale * scale * energy, first + 1
+        for row in range(first, last):
+            distance = length + terms[row, CONSTANT] - 2 * scale * dot(window, vectors, row * size, size)
             total += terms[row, GAIN] * np.exp(-width * distance)
     return total
+
+
+@inner_kernel
+def cost_of(table: np.ndarray, classifier: int) -> int:
+    """How many segments or kernel evaluations one test takes."""
+    return table[classifier, COUNT] - (table[classifier, KIND] == NORMALISED)
+
+
+@inner_kernel
+def _masked_energy(window: np.ndarray, vectors: np.ndarray, row: int) -> float:
+    """The sum of the squared differences from their mean of the values under a mask."""
+    count, total, squares = np.int32(0), np.int32(0), np.int32(0)
+    for k in range(vectors.shape[1]):
+        under = np.int32(vectors[row, k])
+        value = np.int32(under * np.int32(window[k]))
+        count, total, squares = np.int32(count + under), np.int32(total + value), np.int32(squares + value * value)
+    return squares - float(total) * total / max(count, 1)
 
 
 @kernel
