@@ -140,10 +140,10 @@ def _url(url: str, scheme: str, name: str) -> Address:
 
 
 def _camera(wanted: str) -> Address:
-    from streamdet.source.cameras import NON_BLOCKING, find_camera
+    from streamdet.source.cameras import OPTIONS, find_camera
 
     target, interface = find_camera(wanted)
-    return Address("camera", f"camera:{wanted}", target, interface, NON_BLOCKING)
+    return Address("camera", f"camera:{wanted}", target, interface, OPTIONS)
 
 
 def _sequence(name: str, paths: list[Path]) -> Address:

@@ -12,7 +12,8 @@ from streamdet.source.modes import Mode, best_first, list_modes
 
 PLATFORM = sys.platform
 _INTERFACES = {"darwin": "avfoundation", "win32": "dshow"}
-NON_BLOCKING = {"fflags": f"+{Flags.non_block.value}"}  # a blocking read of a device never times out
+OPTIONS = {"fflags": f"+nobuffer+{Flags.non_block.value}"}
+"""A blocking read of a device never times out. And FFmpeg crashes on closing V4L2 if it still holds packets."""
 
 
 @dataclass(frozen=True)

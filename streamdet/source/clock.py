@@ -42,10 +42,16 @@ class Lookahead:
                 yield packet
 
 
-def without_strays(packets: Iterator[av.Packet], reorder_depths: Mapping[int, int]) -> Iterator[av.Packet]:
-    """`reorder_depths` has, for each stream to repair, how many frames may be decoded before one shown earlier."""
+def without_strays(
+    packets: Iterator[av.Packet], reorder_depths: Mapping[int, int], guessed: set[int]
+) -> Iterator[av.Packet]:
+    """`reorder_depths` has, for each stream to repair, how many frames may be decoded before one shown earlier.
+
+    Where frames are reordered, two strays may be put in each other's holes, which only their decoder can tell. So
+    such timestamps are added to `guessed`.
+    """
     ahead = Lookahead(packets)
-    streams = {index: _Strays(index, depth, ahead) for index, depth in reorder_depths.items()}
+    streams = {index: _Strays(index, depth, ahead, guessed) for index, depth in reorder_depths.items()}
     for packet in ahead:
         if stream := streams.get(packet.stream_index):
             stream.repair(packet)
@@ -55,8 +61,8 @@ def without_strays(packets: Iterator[av.Packet], reorder_depths: Mapping[int, in
 class _Strays:
     """One stream's recent timestamps, in its own ticks."""
 
-    def __init__(self, index: int, depth: int, ahead: Lookahead) -> None:
-        self._index, self._depth, self._ahead = index, depth, ahead
+    def __init__(self, index: int, depth: int, ahead: Lookahead, guessed: set[int]) -> None:
+        self._index, self._depth, self._ahead, self._guessed = index, depth, ahead, guessed
         self._recent: deque[int] = deque(maxlen=_MAX_B_FRAMES + 1)
         self._dts: int | None = None
         self._reach = _MAX_B_FRAMES + 1.5 if depth else 1.5
@@ -67,32 +73,46 @@ class _Strays:
             self._recent.clear()
             return
         if recent := sorted(self._recent):
-            steps = sorted(b - a for a, b in pairwise(recent))
-            step = (steps[len(steps) // 2] if len(steps) > 4 else packet.duration) or math.inf
-            floor = recent[-self._depth - 1] if len(recent) > self._depth else recent[0] - self._reach * step
-            is_late = pts - recent[-1] > (2 * self._depth + 1.5) * step
-            if is_late or pts <= floor or pts in recent:
-                given, pts = pts, self._place(pts, recent, floor, step, is_late)
-                packet.pts = pts
-                if pts != given and packet.dts is not None and self._dts is not None:
-                    packet.dts = min(self._dts + round(step), pts) if self._depth else pts
-            if pts < recent[-1] - self._reach * step:  # the clock has started anew
+            steps = [b - a for a, b in pairwise(recent)]
+            step = (sorted(steps)[len(steps) // 2] if len(steps) > 4 else packet.duration) or math.inf
+            leading = self._recent[0] - self._reach * step  # an open GOP's first frames
+            floor = recent[-self._depth - 1] if len(recent) > self._depth else leading
+            settled = steps[: len(steps) - self._depth]
+            is_steady = len(settled) > 8 and max(settled) - min(settled) < 0.2 * step
+            frames = (pts - recent[-1]) / step
+            is_off_beat = is_steady and abs(frames - round(frames)) > 0.2
+            is_taken = self._depth and pts in recent
+            if frames > 2 * self._depth + 1.4 or pts < floor or is_taken or is_off_beat:
+                pts = self._move(packet, self._place(pts, recent, floor, step, is_steady), step)
+            if pts < floor:  # the clock has started anew
                 self._recent.clear()
         self._recent.append(pts)
         self._dts = packet.dts
 
-    def _place(self, pts: int, recent: list[int], floor: float, step: float, is_late: bool) -> int:
+    def _move(self, packet: av.Packet, pts: int, step: float) -> int:
+        if pts != packet.pts:
+            if self._depth:
+                self._guessed |= {pts, *(stamp for stamp in self._recent if stamp == packet.pts)}
+            if packet.dts is not None and self._dts is not None:
+                packet.dts = min(self._dts + round(step), pts) if self._depth else pts
+            packet.pts = pts
+        return pts
+
+    def _place(self, pts: int, recent: list[int], floor: float, step: float, is_steady: bool) -> int:
         """The timestamp that a suspect packet should have, which is its own unless it is a stray."""
         top = recent[-1]
         coming = [each.pts for each in islice(self._ahead.coming(self._index), _LOOK_AHEAD)]
         stamps = [stamp for stamp in coming if stamp is not None]
         if not stamps or len(stamps) < len(coming) or step == math.inf:
             return pts
-        if is_late:
+        if pts > floor and pts not in recent:
             # Frames that are shown first may follow, but only so many can have been decoded before any one of them.
             back = [n for n, stamp in enumerate(stamps) if top < stamp < pts]
-            overtaken = (1 + sum(other > stamps[n] for other in stamps[:n]) for n in back)
-            if len(back) <= _MAX_B_FRAMES and pts not in stamps and max(overtaken, default=0) <= self._depth:
+            overtaken = max((1 + sum(other > stamps[n] for other in stamps[:n]) for n in back), default=0)
+            nearest = min(abs(stamp - pts) for stamp in (*recent, *stamps)) / step
+            is_crowded, is_alone = nearest < 0.6 and len(back) > 2 * self._depth, back and nearest > _MAX_B_FRAMES
+            is_out_of_line = is_steady and (is_crowded or is_alone)
+            if len(back) <= _MAX_B_FRAMES and overtaken <= self._depth and nearest and not is_out_of_line:
                 return pts
         elif not any(stamp > top for stamp in stamps[:_MAX_B_FRAMES]):
             return pts
@@ -161,8 +181,8 @@ class Joiner:
                         offsets[index] = end + self._offsets[index] - other_shown
                     break
                 due, end = other_decoded + duration, max(end, other_shown + duration)
-        has_video = self._video in offsets
-        return max(offset - _MAX_OVERLAP * (has_video and index != self._video) for index, offset in offsets.items())
+        picture, largest = offsets.get(self._video, -math.inf), max(offsets.values())
+        return picture if largest - picture <= _MAX_OVERLAP else largest
 
     def _times(self, packet: av.Packet) -> tuple[float, float, float]:
         tick, dts = self._ticks[packet.stream_index], packet.dts or 0

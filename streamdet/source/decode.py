@@ -11,6 +11,7 @@ that stores fields apart, is always decoded in full, and its frames are counted 
 import heapq
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 
 import av
@@ -58,6 +59,7 @@ class Decoder:
         """See Note [Counting frames]."""
         self._waiting: list[int] = []
         self._skips_nonref = False
+        self.guessed = demuxer.guessed
         self.last_time = -math.inf
         self._shift = 0.0
         self._stuck = False
@@ -86,6 +88,10 @@ class Decoder:
         if not pictures:
             raise self._demuxer.refusal(self._demuxer.failure or "no frame of its video can be decoded")
         self._study(pictures)
+        if alpha := self._demuxer.alpha:
+            if len(pictures) > 1:
+                raise self._demuxer.refusal("it is an animated AVIF with transparency, which is not supported")
+            self.displays.mask = self._mask(alpha)
         return [self._frame(picture) for picture in pictures]
 
     def feed(self, packet: av.Packet, *, wanted: bool = True) -> list[Frame]:
@@ -130,6 +136,13 @@ class Decoder:
                 self.context.flush_buffers()
             return []
 
+    def _mask(self, alpha: av.VideoStream) -> av.VideoFrame:
+        with suppress(av.FFmpegError):
+            for packet in [*self._demuxer.alpha_packets, None]:
+                if masks := alpha.codec_context.decode(packet):
+                    return masks[0]
+        raise self._demuxer.refusal("its transparency cannot be decoded")
+
     def _drain(self) -> list[av.VideoFrame]:
         pictures = self._decode(None)
         self.context.flush_buffers()
@@ -170,6 +183,8 @@ class Decoder:
     def _frame(self, picture: av.VideoFrame) -> Frame:
         self.faults += picture.is_corrupt
         waiting, pts = self._waiting, picture.pts
+        if pts in self.guessed:
+            pts = picture.pts = min((stamp for stamp in waiting if stamp in self.guessed), default=pts)
         while waiting and pts is not None and waiting[0] <= pts and heapq.heappop(waiting) < pts:
             self.next_index += 1
         display = self.displays.of(picture, self.context)
@@ -182,6 +197,8 @@ class Decoder:
         if not self._timed:
             return (self.next_index - 1) / self.rate
         stamp, last = picture.dts if self._by_dts else picture.best_effort_timestamp, self.last_time
+        if self.countable and picture.pts is not None:
+            stamp = picture.pts
         time = math.inf if stamp is None else self.time_of(stamp)
         if time > max(last, self.first_time) + self.max_step:  # absent, or damaged
             time = max(last + 1 / self.rate, self.first_time)

@@ -52,6 +52,9 @@ class Demuxer:
         self.early: deque[tuple[float, av.Packet]] = deque(maxlen=10_000)
         self.on_packet: Callable[[float, av.Packet], None] = lambda *timed: self.early.append(timed)
         """Takes each packet of picture and sound, after its time on the container's clock."""
+        self.guessed: set[int] = set()
+        """Timestamps of video that belong to the packets that have them, but perhaps in another order."""
+        self.alpha_packets: list[av.Packet] = []
         self._demuxing: Any = None
         self.opened = time.monotonic()
         self._input = Opened(address, self.timeout)
@@ -59,6 +62,9 @@ class Demuxer:
         try:
             self.format = self.container.format.name.partition(",")[0]
             self.video = self._choose_video()
+            titles = {stream.metadata.get("title"): stream for stream in self.container.streams.video}
+            self.alpha = titles.get("Alpha") if "Color" in titles and self.format == "mov" else None
+            """An AVIF image's transparency, which is a picture of its own."""
             self.audio, self.unreadable_audio = self._choose_audio()
         except BaseException:
             self.close()
@@ -77,7 +83,7 @@ class Demuxer:
         video, packets, seen = self.video.index, self._account(self._read()), time.monotonic()
         if not self.live and self.format != "avi":  # which has no timestamps
             depths = dict.fromkeys(self._ticks, 0) | {video: self.video.codec_context.reorder_depth}
-            packets = without_strays(packets, depths)
+            packets = without_strays(packets, depths, self.guessed)
         for packet in self._joiner.join(packets) if self._joiner else packets:
             index = packet.stream_index
             pts = packet.pts if packet.pts is not None else packet.dts
@@ -91,6 +97,8 @@ class Demuxer:
                 self.video_packets += 1
                 yield packet
                 seen = time.monotonic()
+            elif self.alpha and index == self.alpha.index:
+                self.alpha_packets.append(packet)
             elif self.live and time.monotonic() - seen > self.timeout:
                 self.failure = f"only sound came for {self.timeout:g} s"
                 return
@@ -190,7 +198,7 @@ class Demuxer:
         while True:
             try:
                 self._demuxing = self.container.demux()
-                for packet in map(_detached, self._demuxing) if self.format == "video4linux2" else self._demuxing:
+                for packet in map(_detached, self._demuxing) if self.format == "v4l2" else self._demuxing:
                     if self._input.client and self._is_client_lost():
                         return
                     if packet.size:

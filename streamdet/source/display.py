@@ -42,6 +42,8 @@ class Displays:
         self._stated_aspect = stated.pixel_aspect or self._coded_aspect or 1.0
         self._presentation = stated._replace(pixel_aspect=self._stated_aspect)
         self._display: Display | None = None
+        self.mask: av.VideoFrame | None = None
+        """A still's alpha, where it is stored apart."""
 
     def of(self, picture: av.VideoFrame, context: av.VideoCodecContext) -> "Display":
         """A broadcast changes the shape of its pixels between programmes. Until then the container's word counts."""
@@ -52,7 +54,7 @@ class Displays:
         turn = self._orientation.of(picture) if self._orientation else self._presentation.turn
         self._presentation = self._presentation._replace(pixel_aspect=aspect, turn=turn)
         if not self._display or not self._display.suits(picture, self._presentation):
-            self._display = Display(picture, self._presentation)
+            self._display = Display(picture, self._presentation, self.mask)
         return self._display
 
     def fixed(self) -> "Displays":
@@ -65,8 +67,8 @@ class Displays:
 class Display:
     """How to show pictures of one size and format. What is transparent is shown over black."""
 
-    def __init__(self, picture: av.VideoFrame, presentation: Presentation) -> None:
-        format = picture.format
+    def __init__(self, picture: av.VideoFrame, presentation: Presentation, mask: av.VideoFrame | None = None) -> None:
+        format, self._mask = picture.format, mask
         self._stored, self._presentation = (picture.width, picture.height, format.name), presentation
         left, top, right, bottom = presentation.crop
         if left + right >= picture.width or top + bottom >= picture.height:
@@ -83,15 +85,17 @@ class Display:
         upright = not self._slanted and np.array_equal(self._quarters, np.eye(2))
         self._as_stored = upright and self._cropped == self._stretched == self._stored[:2]
 
-        luma_first = _LUMA_FIRST.fullmatch(format.name)
+        luma_first = _LUMA_FIRST.fullmatch(format.name) if mask is None else None
         self._bits = int(luma_first[1] or 8) if luma_first else 0
         self._hdr = picture.color_trc if picture.color_trc in (tone.PQ, tone.HLG) else 0
-        self._has_alpha = format.has_palette or any(component.is_alpha for component in format.components)
+        self._has_alpha = (
+            mask is not None or format.has_palette or any(component.is_alpha for component in format.components)
+        )
         self._through_rgb = format.is_rgb or self._has_alpha
         self._known_matrix = picture.colorspace in _KNOWN_MATRICES and not self._through_rgb
-        self._is_420 = format.name in ("yuv420p", "yuvj420p") and not self._hdr
+        self._is_420 = format.name in ("yuv420p", "yuvj420p") and not self._hdr and mask is None
         self._is_grey = format.name.startswith(("gray", "mono"))
-        self._ready = format.name == "yuv420p" and picture.color_range != FULL
+        self._ready = format.name == "yuv420p" and picture.color_range != FULL and mask is None
 
         self.matrix = BT709 if self._hdr else picture.colorspace if self._known_matrix else BT601
         """With the next two, what the values of `planes` mean, in FFmpeg's numbers."""
@@ -149,6 +153,8 @@ class Display:
         if not self._has_alpha:
             return None
         rgba = convert(picture, "rgba").to_ndarray()
+        if self._mask is not None:
+            rgba[..., 3] = convert(self._mask, "gray", width=picture.width, height=picture.height).to_ndarray()
         alpha = rgba[..., 3]
         return None if alpha.min() == 255 or (self._presentation.unused_alpha and not alpha.any()) else rgba
 

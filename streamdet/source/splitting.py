@@ -76,6 +76,7 @@ class Splitter:
         stamps = {packet.pts for packet in group if packet.pts is not None}
         latest, self._latest = self._latest, max(stamps, default=self._latest)
         regular = len(stamps) == len(group) and min(stamps) > latest and not headers.have_state
+        regular = regular and stamps.isdisjoint(decoder.guessed)
         in_reach = latest == -math.inf or (self._latest - latest) * decoder.tick < decoder.max_step
         return layers, regular and in_reach, boundary
 

@@ -147,7 +147,8 @@ class _Transcoder:
     ) -> None:
         self._encoder, self._rate, self._mux = encoder, rate, mux
         encoder.sample_rate, encoder.time_base = rate, Fraction(1, rate)
-        encoder.format, encoder.layout = (encoder.codec.audio_formats or ["fltp"])[0], _LAYOUTS.get(channels, "stereo")
+        encoder.format = next(each for each in encoder.codec.audio_formats or () if each.name.startswith("flt"))
+        encoder.layout = _LAYOUTS.get(channels, "stereo")
         encoder.bit_rate = _BITS_A_CHANNEL * encoder.channels
         self._resamplers: dict[object, av.AudioResampler] = {}
         self._track: object = None

@@ -38,16 +38,21 @@ def make_video(
     options=None,
     sounds=(),
     sound_span=None,
+    sound_lag=0,
     offset=0,
     container=None,
     prepare=None,
     draw=numbered,
 ):
-    """`sounds` holds (codec, rate, layout) for each track. `prepare(container, stream)` may set anything else."""
+    """`sounds` holds (codec, rate, layout) for each track. `prepare(container, stream)` may set anything else.
+
+    With `sound_lag`, sound is stored so many seconds after its picture.
+    """
     tick = Fraction(1, 1000) if times else 1 / Fraction(rate)
     times = times or [number / Fraction(rate) for number in range(frames)]
     settings = {"libx264": {"preset": "superfast", "g": "12", "sc_threshold": "0"}}.get(codec, {}) | (options or {})
-    with av.open(f"file:{path}", "w", container_options=container or {}) as output:
+    unsorted = {"max_interleave_delta": "1"} if sound_lag else {}
+    with av.open(f"file:{path}", "w", container_options=container or unsorted) as output:
         video = output.add_stream(codec, Fraction(rate), settings)
         encoder = video.codec_context
         encoder.width, encoder.height, encoder.pix_fmt, encoder.time_base = *size, pixels, tick
@@ -65,7 +70,8 @@ def make_video(
         packets += video.encode(None)
         for track in tracks:
             packets += _beep(track, *(sound_span or (0, float(times[-1] + 1 / Fraction(rate)))), offset)
-        output.mux(sorted(packets, key=lambda packet: packet.dts * float(packet.time_base)))
+        lags = {track.index: sound_lag for track in tracks}
+        output.mux(sorted(packets, key=lambda each: each.dts * float(each.time_base) + lags.get(each.stream_index, 0)))
     return path
 
 
@@ -108,6 +114,17 @@ def beep_time(path, track=0):
     wave, start = samples(path, track)
     assert np.abs(wave).max() > 0.2
     return start + np.argmax(np.abs(wave) > 0.2) / 8000
+
+
+def beep_times(path):
+    """When each beep begins by the sound's timestamps, in seconds after the first frame."""
+    with av.open(f"file:{path}") as container:
+        loud = [
+            frame.time + np.argmax(wave > 0.2) / frame.sample_rate
+            for frame in container.decode(audio=0)
+            if (wave := np.abs(frame.to_ndarray()).max(axis=0)).max() > 0.2
+        ]
+    return np.array(loud)[np.diff(loud, prepend=-1) > 0.3] - frame_times(path)[0]
 
 
 def packet_spans(path):

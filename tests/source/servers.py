@@ -17,13 +17,13 @@ from tests.source.media import numbered
 PASSWORD = "hunter2"
 
 
-def broadcast(target, format, stop, *, size=(96, 64), frames=None, sound=None, draw=numbered, options=None):
+def broadcast(target, format, stop, *, size=(96, 64), frames=None, sound=None, hertz=8000, draw=numbered, options=None):
     """Send H.264 at 25 frames a second, in real time, until `stop` is set."""
     with av.open(target, "w", format=format, container_options={"flush_packets": "1", **(options or {})}) as output:
         video = output.add_stream("libx264", 25, {"preset": "ultrafast", "tune": "zerolatency", "g": "10"})
         video.codec_context.width, video.codec_context.height = size
         video.codec_context.time_base = Fraction(1, 25)
-        track = sound and output.add_stream(sound, 8000, layout="mono")
+        track = sound and output.add_stream(sound, hertz, layout="mono")
         began, number = time.monotonic(), 0
         while number != frames and not stop.wait(began + number / 25 - time.monotonic()):
             picture = av.VideoFrame.from_ndarray(draw(number, *size), "rgb24")
@@ -31,9 +31,9 @@ def broadcast(target, format, stop, *, size=(96, 64), frames=None, sound=None, d
             output.mux(video.encode(picture))
             if track:
                 tone = av.AudioFrame.from_ndarray(
-                    np.int16(9000 * np.sin(np.arange(320) * np.pi / 4))[None], "s16", "mono"
+                    np.int16(9000 * np.sin(np.arange(hertz // 25) * np.pi / 4))[None], "s16", "mono"
                 )
-                tone.sample_rate, tone.time_base, tone.pts = 8000, Fraction(1, 8000), 320 * number
+                tone.sample_rate, tone.time_base, tone.pts = hertz, Fraction(1, hertz), hertz // 25 * number
                 output.mux(track.encode(tone))
             number += 1
 
@@ -85,8 +85,13 @@ def free_port():
 class MediaServer:
     """mediamtx, which lets anyone on this machine publish, and wants a password to read."""
 
-    def __init__(self, folder):
-        self.ports = ports = {name: free_port() for name in ("rtsp", "rtmp", "hls")}
+    def __init__(self, folder, certificate=None):
+        self.ports = ports = {name: free_port() for name in ("rtsp", "rtmp", "hls", "rtsps", "rtmps")}
+        secure = "".join(
+            f"{name}Encryption: optional\n{name}sAddress: 127.0.0.1:{ports[name + 's']}\n"
+            f"{name}ServerKey: {certificate}.key\n{name}ServerCert: {certificate}.pem\n"
+            for name in ("rtsp", "rtmp") * bool(certificate)
+        )
         (folder / "mediamtx.yml").write_text(
             f"""
 logLevel: error
@@ -99,7 +104,7 @@ rtmpAddress: 127.0.0.1:{ports["rtmp"]}
 hlsAddress: 127.0.0.1:{ports["hls"]}
 hlsVariant: mpegts
 hlsAlwaysRemux: yes
-webrtc: no
+{secure}webrtc: no
 srt: no
 paths: {{all_others: }}
 """
@@ -119,10 +124,10 @@ paths: {{all_others: }}
     def url(self, protocol, path, password=PASSWORD):
         host = f"127.0.0.1:{self.ports[protocol]}"
         return {
-            "rtsp": f"rtsp://viewer:{password}@{host}/{path}",
-            "rtmp": f"rtmp://{host}/{path}?user=viewer&pass={password}",
+            "rtsp": f"{protocol}://viewer:{password}@{host}/{path}",
+            "rtmp": f"{protocol}://{host}/{path}?user=viewer&pass={password}",
             "hls": f"http://viewer:{password}@{host}/{path}/index.m3u8",
-        }[protocol]
+        }[protocol[:4]]
 
     @contextmanager
     def publishing(self, path, draw=numbered, **options):

@@ -87,3 +87,46 @@ def test_what_is_not_video_is_refused_in_one_line(tmp_path, name, content, cause
 def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, streamdet.source, streamdet.destination; print({'av', 'cv2', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("password", ["a@b/c", "a@b?c", "2024/x", "2024?x", "a@b#c", "a@b:80/c", "a/b@c/d", "p@ss"])
+@pytest.mark.parametrize("host", ["cam", "cam.local", "192.0.2.5", "cam:8554", "[::1]:554"])
+@pytest.mark.parametrize("scheme", ["rtsp", "http"])
+def test_no_part_of_a_password_is_taken_for_the_host(scheme, host, password):
+    address = locate(f"{scheme}://admin:{password}@{host}/live?a=1")
+    parts = urlsplit(address.target)
+    assert (unquote(parts.password), parts.netloc.rpartition("@")[2], parts.path) == (password, host, "/live")
+    assert address.name == f"{scheme}://admin:***@{host}/live?a=1"
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://me:pw@example.org/clip@2x.mp4",
+        "http://nas:8000/@me/a.mp4",
+        "http://example.org:8000/video?user=me@example.com",
+        "rtsp://me:pw@192.0.2.5/door@1",
+        "http://nas:1984/stream?src=rtsp://me:pw@192.0.2.5/live",
+    ],
+)
+def test_an_at_sign_after_the_host_is_not_taken_for_a_password(url):
+    assert locate(url).target == url
+
+
+def test_a_url_that_could_mean_either_of_two_hosts_is_refused():
+    with pytest.raises(StreamdetError, match=r"where the password ends in rtsp://me:\*\*\*@cam.local/live: write"):
+        locate("rtsp://me:p@ss.wd/x@cam.local/live")
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtmp://host/live/hunter2", "rtmp://host/live/***"),
+        ("RTMPS://me:pw@host:443/app/more/hunter2?x=1", "RTMPS://me:***@host:443/app/***"),
+        ("rtmp://host/live_0123456789_hunter2", "rtmp://host/***"),
+        ("rtmp://host/door", "rtmp://host/door"),
+        ("srt://host:9000?streamid=read:door:me:hunter2", "srt://host:9000?streamid=***"),
+    ],
+)
+def test_a_stream_key_is_hidden(url, shown):
+    assert (public_name(url), hide_passwords(f"lost {url} today")) == (shown, f"lost {shown} today")

@@ -4,6 +4,7 @@ import pytest
 
 from streamdet.errors import StreamdetError
 from streamdet.source import open_source, source_files
+from streamdet.video import FolderWriter
 from tests.conftest import need_module
 from tests.source.media import numbered, read
 
@@ -84,3 +85,64 @@ def test_a_sequence_may_mix_formats_and_sizes_and_names_a_bad_image(tmp_path):
 def test_a_folder_without_images_is_refused(tmp_path):
     with pytest.raises(StreamdetError, match="no images"):
         open_source(tmp_path)
+
+
+def scene(shift=0, seed=0):
+    coarse = np.random.default_rng(seed).integers(0, 255, (6, 12, 3), np.uint8)
+    return cv2.resize(coarse, (192, 64), interpolation=cv2.INTER_CUBIC)[:, shift : shift + 96]
+
+
+@pytest.mark.parametrize(
+    ("names", "related", "source", "photos"),
+    [
+        ("IMG_{}.jpg", False, "", True),
+        ("IMG_{}.jpg", False, "*.jpg", True),
+        ("IMG_{}.jpg", False, "IMG_%d.jpg", False),
+        ("{}.png", True, "", False),
+        ("{1}.png", True, "", True),
+    ],
+)
+def test_photos_are_told_from_the_frames_of_a_video(tmp_path, names, related, source, photos):
+    paths = [tmp_path / names.format(number, "abcdefgh"[number]) for number in range(8)]
+    for number, path in enumerate(paths):
+        cv2.imwrite(path, scene(shift=number, seed=number // 5) if related else scene(seed=number))
+    with open_source(tmp_path / source) as opened:
+        assert (opened.info.photos, [frame.file for frame in opened]) == (photos, list(map(str, paths)))
+    assert not open_source(tmp_path, fps=10).info.photos
+
+
+def test_a_cameras_photos_are_photos_however_alike(tmp_path):
+    image = need_module("PIL.Image")
+    exif = image.Exif()
+    exif[0x010F] = "Maker"
+    for number in range(3):
+        image.fromarray(scene()).save(tmp_path / f"IMG_{number}.jpg", exif=exif)
+    assert open_source(tmp_path).info.photos
+
+
+def test_each_photo_is_written_under_its_own_name_and_none_is_replaced_unasked(tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    for number, name in enumerate(["a.jpg", "b.PNG", "c.ppm"]):
+        save(photos / name, number, 96 + number, 64)
+    with open_source(photos) as source, FolderWriter(tmp_path / "new" / "out", source) as writer:
+        for frame in source:
+            writer.write(frame, lambda canvas: canvas.fill(88, 0, 99, 32, (235, 128, 128)))
+    assert sorted(path.name for path in writer.path.iterdir()) == ["a.jpg", "b.PNG", "c.ppm.png"]
+    assert [number for *_, number in read(writer.path)[0]] == [2048, 2049, 2050]
+    with pytest.raises(StreamdetError, match=r"a\.jpg exists"):
+        FolderWriter(writer.path, source)
+    with pytest.raises(StreamdetError, match="also an input"):
+        FolderWriter(photos, source, overwrite=True)
+
+
+@pytest.mark.parametrize("suffix", ["tif", "webp", "png", "gif", "avif"])
+def test_no_page_of_an_image_is_dropped_silently(tmp_path, suffix):
+    first, *rest = (need_module("PIL.Image").fromarray(numbered(number)) for number in range(3))
+    first.save(path := tmp_path / f"a.{suffix}", save_all=True, append_images=rest, duration=100)
+    try:
+        assert [number for *_, number in read(path)[0]] == [0, 1, 2]
+    except StreamdetError as error:
+        assert {"tif": "it has 3 pages", "webp": "animated WebP"}[suffix] in str(error)
+    save(tmp_path / "b.png", 7)
+    frames, source = read(tmp_path)
+    assert (len(frames), len(source.warnings)) == (1, suffix != "gif")

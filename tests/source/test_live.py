@@ -1,11 +1,13 @@
 """Streams, from real servers on this machine."""
 
+import socket
 import threading
 import time
 import traceback
 from contextlib import closing, suppress
 from itertools import islice, pairwise
 
+import av
 import cv2
 import pytest
 
@@ -13,7 +15,7 @@ from streamdet.errors import StreamdetError
 from streamdet.source import Frame, Notice, live, open_source
 from streamdet.source.decode import Decoder
 from streamdet.video import VideoWriter
-from tests.source.media import make_video, number_in, numbered, read, samples
+from tests.source.media import frame_times, make_video, number_in, numbered, read, samples
 from tests.source.servers import PASSWORD, MediaServer, http_server, silence, stream
 
 SEGMENTS = {"hls_time": "1", "hls_list_size": "0"}
@@ -212,3 +214,60 @@ def test_a_missing_segment_does_not_pass_unnoticed(tmp_path, segment):
     with http_server(*files(tmp_path)) as url:
         _, source = read(f"{url}/a.m3u8")
     assert source.damaged or not source.complete
+
+
+def test_a_stream_that_is_down_at_the_start_is_waited_for_and_recorded_with_its_sound(server, tmp_path):
+    with (
+        open_source(server.url("rtsp", "late"), wait=True) as source,
+        VideoWriter(tmp_path / "a.mp4", source) as writer,
+    ):
+        items = iter(source)
+        assert (source.info.live, source.info.width, (lost := next(items)).kind) == (True, 0, "lost")
+        assert "404" in lost.reason
+        with server.publishing("late", sound="pcm_alaw"):
+            assert (next(items).kind, source.info.width) == ("reconnected", 96)
+            for frame in islice(items, 15):
+                writer.write(frame)
+    assert abs(samples(tmp_path / "a.mp4")[0]).max() > 0.2
+
+
+def test_a_wrong_password_is_an_error_even_if_it_shows_only_after_a_wait(server):
+    with pytest.raises(StreamdetError, match="401"):
+        open_source(server.url("rtsp", "late", "wrong"), wait=True)
+    answers = [lambda handler, stop, status=status: handler.send_error(status) for status in (503, 503, 401)]
+    with (
+        http_server(*answers) as url,
+        open_source(url, wait=True) as source,
+        pytest.raises(StreamdetError, match="401"),
+    ):
+        list(source)
+
+
+@pytest.mark.parametrize(
+    ("path", "waits"), [("rtsp://{}/a", True), ("http://{}/a.m3u8", True), ("http://{}/a.mp4", False)]
+)
+def test_only_what_may_be_a_stream_is_waited_for(path, waits):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = path.format("{}:{}".format(*deaf.getsockname()))
+        with pytest.raises(StreamdetError, match="connection refused"):
+            open_source(url, wait=True, reconnect=0 if waits else 9)
+        if waits:
+            with open_source(url, wait=True, reconnect=0.1) as source:
+                assert [(item.kind, item.reason) for item in source] == [("lost", "connection refused")]
+            assert source.problem.endswith("did not come: connection refused")
+
+
+@pytest.mark.parametrize("then", [("aac", 22050), ("pcm_alaw", 8000)])
+def test_sound_goes_on_when_a_camera_comes_back_with_another_kind(server, tmp_path, then):
+    with server.publishing("hall", sound="aac"):
+        source = open_source(server.url("rtsp", "hall"))
+        writer, items = VideoWriter(tmp_path / "out.mp4", source), iter(source)
+        for frame in islice(items, 20):
+            writer.write(frame)
+    with server.publishing("hall", sound=then[0], hertz=then[1], size=(192, 128)), source, writer:
+        for frame in islice((item for item in items if isinstance(item, Frame) and item.width == 192), 25):
+            writer.write(frame)
+    with av.open(tmp_path / "out.mp4") as container:
+        loud = [sound.time for sound in container.decode(audio=0) if abs(sound.to_ndarray()).max() > 0.15]
+    assert loud[-1] == pytest.approx(frame_times(tmp_path / "out.mp4")[-1], abs=0.5)

@@ -7,10 +7,14 @@ import av
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from streamdet.errors import StreamdetError
 from streamdet.source import open_source
 from streamdet.video import VideoWriter
+from streamdet.video.canvas import WHITE
+from streamdet.video.timecode import advance
 from tests.conftest import ROOT
 from tests.source.media import BEEP, beep_time, frame_times, make_video, number_in, numbered, read, samples
 
@@ -222,3 +226,42 @@ def test_a_disk_that_is_already_full_is_named(tmp_path, name):
     (tmp_path / name).symlink_to("/dev/full")
     with pytest.raises(StreamdetError, match="No space left on device"):
         copy(make_video(tmp_path / "in.mp4", 1), tmp_path / name)
+
+
+@given(st.lists(st.sampled_from([0.01, 0.04, 0.04, 0.04, 0.3, 2]), min_size=1, max_size=40))
+def test_reordering_loses_no_frame_and_no_time_at_any_pace(tmp_path_factory, steps):
+    folder, times = tmp_path_factory.mktemp("pace"), np.cumsum([0, *steps]).round(3).tolist()
+    path = make_video(folder / "in.mkv", times=times, size=(32, 16), draw=lambda _, *size: numbered(0, *size))
+    output = copy(path, folder / "out.mp4")
+    assert frame_times(output) == pytest.approx(times, abs=1e-4)
+    with av.open(output) as container:
+        assert 0 < container.duration / 1e6 - times[-1] < 0.1 + max(steps)
+
+
+@pytest.mark.parametrize("container", ["mp4", "mov", "mkv"])
+def test_the_output_has_b_frames_and_the_timecode_of_its_first_frame(tmp_path, container):
+    def stamp(_, stream):
+        stream.metadata["timecode"] = "10:00:59;20"
+
+    options = {"rate": Fraction(30000, 1001), "draw": lambda _, *size: numbered(0, *size)}
+    path = make_video(tmp_path / "in.mov", 60, prepare=stamp, **options)
+    output = copy(path, tmp_path / f"out.{container}", choice={"start": 0.5})
+    with av.open(output) as written:
+        assert av.video.frame.PictureType.B in {frame.pict_type for frame in written.decode(video=0)}
+    assert read(output)[1].timecode == "10:01:00;07"
+
+
+@given(st.integers(0, 3_000_000), st.integers(0, 40_000), st.sampled_from([(":", 25), (";", 29.97), (";", 59.94)]))
+def test_timecodes_add_up(first, more, kind):
+    zero, fps = f"00:00:00{kind[0]}00", kind[1]
+    assert advance(advance(zero, first, fps), more, fps) == advance(zero, first + more, fps)
+    assert advance(zero, round(3600 * fps), fps) == f"01:00:00{kind[0]}00"
+
+
+def test_a_matte_is_white_on_black_and_in_step_with_the_video(tmp_path):
+    path = make_video(tmp_path / "in.mp4", times=[1, 1.04, 1.5], sounds=[AAC])
+    matte = copy(path, tmp_path / "matte.mov", lambda canvas: canvas.fill(48, 0, 96, 64, WHITE), matte=True)
+    assert (streams(matte), frame_times(matte)) == (["h264"], frame_times(copy(path, tmp_path / "out.mov")))
+    with av.open(matte) as container:
+        rgb = next(container.decode(video=0)).to_ndarray(format="rgb24")
+    assert (rgb[:, :44].max() < 3, rgb[:, 52:].min() > 252) == (True, True)
