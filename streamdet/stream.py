@@ -9,10 +9,13 @@ import numpy as np
 from streamdet.destination import AnyPath
 from streamdet.detector import Detection, picture_for
 from streamdet.errors import StreamdetError
+from streamdet.events import Detection as Tracked
 from streamdet.events import Event, EventDict, FrameEvent, to_dict
+from streamdet.rows import SCORE
 from streamdet.settings import SEARCH, Settings, load_settings
 from streamdet.temporal.models import load_models
 from streamdet.temporal.search import StreamSearch
+from streamdet.temporal.stillness import Stillness
 from streamdet.tracks import Tracker
 
 
@@ -36,27 +39,41 @@ class Stream:
         self._tracker = Tracker(chosen.tracks, thresholds, zones=chosen.zones, lines=chosen.lines, live=True)
         self._index, self._time = 0, -math.inf
         self._events: list[Event] = []
+        self._answer: list[Detection] = []
+        self._stillness: Stillness | None = None
 
     def update(self, frame: np.ndarray, *, time: float | None = None, bgr: bool | None = None) -> list[Detection]:
         """The tracked objects in this frame, a uint8 array that is not kept. `time` is in seconds, on any clock."""
-        picture = picture_for(self._models, frame, self._bgr if bgr is None else bgr)
         if time is None:
             time = self._time + self._step if self._index else 0.0
-        if not (isinstance(time, Real) and self._time <= time < math.inf and math.isfinite(time)):
+        if not (isinstance(time, Real) and self._time <= time and math.isfinite(time)):
             raise StreamdetError(f"time must be seconds that never go back, but {time!r} follows {self._time:g}")
-        self._time = float(time)
-        self._events = self._tracker.step(self._index, self._time, self._search.update(picture, self._time))
-        self._index += 1
-        return [
-            Detection(
-                one.label, one.box, one.score, one.eyes, one.landmarks, one.track, tuple(one.zones or ()), one.person
-            )
-            for event in self._events
-            if isinstance(event, FrameEvent)
-            for one in event.detections
-        ]
+        frame, time = np.asarray(frame), float(time)
+        if self._stillness and not self._search.is_due(time) and self._stillness.holds(frame):
+            self._events = []
+        else:
+            self._look(frame, time, self._bgr if bgr is None else bgr)
+        self._index, self._time = self._index + 1, time
+        return list(self._answer)
 
     @property
     def events(self) -> list[EventDict]:
-        """The events of the last update, such as `enter`, `exit` and `cut`, as `detect` gives them."""
-        return [to_dict(event) for event in self._events]
+        """The events of the last update, such as `enter`, `exit` and `cut`, as `detect` gives them; but no `frame`."""
+        return [to_dict(event) for event in self._events if not isinstance(event, FrameEvent)]
+
+    def _look(self, frame: np.ndarray, time: float, bgr: bool) -> None:
+        observation = self._search.update(picture_for(self._models, frame, bgr), time)
+        self._events = self._tracker.step(self._index, time, observation)
+        self._answer = [
+            _public(one) for each in self._events if isinstance(each, FrameEvent) for one in each.detections
+        ]
+        found = observation.detections
+        sure = sum(row[SCORE] >= target.threshold for target, _ in self._models for row, _ in found[target.label])
+        settled = sure <= len(self._answer)  # or the tracker needs more frames, to confirm a newcomer
+        self._stillness = Stillness(frame, (one.box for one in self._answer)) if settled else None
+
+
+def _public(one: Tracked) -> Detection:
+    return Detection(
+        one.label, one.box, one.score, one.eyes, one.landmarks, one.track, tuple(one.zones or ()), one.person
+    )

@@ -6,6 +6,7 @@ import pytest
 from skimage import data
 
 import streamdet
+from streamdet.temporal.search import StreamSearch
 from tests.pipeline.scenes import busy, changed_model, counts, of_type, scene
 
 ASTRONAUT = data.astronaut()
@@ -18,6 +19,15 @@ def test_it_answers_for_the_frame_just_given_and_keeps_ids():
     (alone,) = streamdet.Detector().detect(scene((136, 40)))
     assert isinstance(answers[-1][0], streamdet.Detection)
     assert answers[-1][0].xyxy == pytest.approx(alone.xyxy, abs=4)
+
+
+def test_a_frame_in_which_nothing_has_moved_costs_no_look_but_a_newcomer_is_soon_found(monkeypatch):
+    looks, update = [], StreamSearch.update
+    monkeypatch.setattr(StreamSearch, "update", lambda *arguments: looks.append(1) or update(*arguments))
+    stream = streamdet.Stream(fps=30)
+    assert [len(stream.update(scene((40, 40)))) for _ in range(61)][2:] == [1] * 59
+    assert len(looks) <= 23
+    assert [len(stream.update(scene((40, 40), (200, 60)))) for _ in range(6)][-1] == 2
 
 
 def test_the_callers_buffer_may_be_reused_and_drawn_on():
@@ -33,7 +43,7 @@ def test_events_tell_of_arrivals_and_cuts():
     stream, kinds = streamdet.Stream(fps=25), []
     for number in range(60):
         stream.update(busy(number))
-        kinds += [event["type"] for event in stream.events if event["type"] != "frame"]
+        kinds += [event["type"] for event in stream.events]
     assert kinds == ["enter", "enter", "cut", "exit", "exit", "enter"]
 
 

@@ -16,6 +16,8 @@ class Changes:
     def __init__(self) -> None:
         self._shape: tuple[int, ...] = ()
         self._searched: np.ndarray = np.empty((0, 0), np.uint8)
+        self.share = 0.0
+        """About how much of a full search the last changes called for."""
 
     def take(self, luma: np.ndarray, *, everything: bool = False) -> np.ndarray | None:
         """The blocks to search now, or None for all. They count as searched from then on."""
@@ -27,7 +29,8 @@ class Changes:
             noise = min(cv2.mean(np.minimum(difference, 2))[0], _MAX_NOISE)  # what moves counts for little in it
             moved = cv2.threshold(difference, _STILL + _GRAIN * noise, 255, cv2.THRESH_BINARY)[1]
             changed = cv2.resize(moved, grid, interpolation=cv2.INTER_AREA)
-            if cv2.countNonZero(changed) < _NEARLY_ALL * changed.size:
+            self.share = min(cv2.countNonZero(changed) / (_NEARLY_ALL * changed.size), 1.0)
+            if self.share < 1:
                 where = cv2.resize(changed, moved.shape[::-1], interpolation=cv2.INTER_NEAREST)
                 cv2.copyTo(quarters, where, self._searched)
                 return changed > 0

@@ -30,6 +30,7 @@ INTERVAL = 0.251
 """The longest time between searches of a recording."""
 LIVE_INTERVAL = 0.095
 """The least time between searches of a live source, in which nothing can be followed backwards."""
+_THRIFT = 0.1  # seconds more, in a caller's own loop, after a search that had to cover most of the picture
 
 _MAX_HELD, _MAX_HELD_PIXELS = 16, 64 << 20  # of frames that wait to be followed backwards
 
@@ -62,12 +63,18 @@ class StreamSearch:
 
     def update(self, picture: Yuv, time: float) -> Observation:
         """What the next picture holds, at once."""
-        return self._at_once(self._view(picture, time))
+        view = self._view(picture, time)
+        return self._at_once(view, due=self.is_due(time))
+
+    def is_due(self, time: float) -> bool:
+        """Whether `update` would search a picture at this time, even if it were like the last."""
+        scans = len(self._sparse) < len(self._models)
+        return scans or time - self._searched_at > LIVE_INTERVAL + _THRIFT * self._changes.share
 
     def live(self, frame: Frame) -> Result:
         """What the next frame holds, at once."""
         view = self._view(frame.yuv(), frame.time)
-        return self._result(frame, self._at_once(view), view.work)
+        return self._result(frame, self._at_once(view, due=frame.time - self._searched_at > LIVE_INTERVAL), view.work)
 
     def recorded(self, frames: Iterable[Frame], spread: Callable[..., Iterator[_View]] = map) -> Iterator[Result]:
         """What each frame holds, a little after it is taken. `spread` is a `map` that may use several threads."""
@@ -87,8 +94,8 @@ class StreamSearch:
                 held = []
             view = after if self._followers else next(views, None)
 
-    def _at_once(self, view: _View) -> Observation:
-        self._step(self._scan(view), due=view.jump or view.time - self._searched_at > LIVE_INTERVAL)
+    def _at_once(self, view: _View, *, due: bool) -> Observation:
+        self._step(self._scan(view), due or view.jump)
         return _observe(view)
 
     def _views(self, frames: Iterable[Frame]) -> Iterator[_View]:
