@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,7 +15,8 @@ import msgspec
 
 from streamdet.errors import StreamdetError
 from streamdet.events.lines import to_dict
-from streamdet.events.migrate import clock_offset, migrated
+from streamdet.events.migrate import Migration
+from streamdet.events.origin import is_replayable
 from streamdet.events.structs import SCHEMA, TYPES, Cover, End, Event, EventDict, FrameEvent, Start
 
 log = logging.getLogger(__name__)
@@ -74,15 +76,20 @@ def _of_source(lines: Iterator[_Line], path: _Path, source: str | None) -> Itera
 
 def _current(path: _Path, strict: bool, video: _Path | None, file: BinaryIO | None = None) -> Iterator[_Line]:
     """The checked lines, in today's schema."""
-    offset = None
+    migration = None
     for fields, event in _checked(path, strict, file):
         if isinstance(event, Start):
-            offset = clock_offset(event, path, video) if event.schema < SCHEMA else None
-        if event is None or offset is None:
-            yield fields, event
-        else:
-            moved = migrated(fields, offset)
+            migration = None
+            with suppress(StreamdetError):
+                migration = Migration(event, path, video) if event.schema < SCHEMA else None
+        if event and migration:
+            moved = migration.apply(fields)
             yield moved, msgspec.convert(moved, type(event))
+            continue
+        yield fields, event
+        # Only now, so that a caller who needs the video has said first that it is missing.
+        if isinstance(event, Start) and event.schema < SCHEMA and is_replayable(event):
+            log.warning("%s has schema 1 and its video cannot be read, so its times count from the first frame.", path)
 
 
 def _checked(path: _Path, strict: bool, file: BinaryIO | None = None) -> Iterator[_Line]:

@@ -6,13 +6,14 @@ import pytest
 
 import streamdet
 from streamdet.errors import StreamdetError
-from streamdet.events import SCHEMA_FILE, encode, read_events
+from streamdet.events import SCHEMA_FILE, encode, read_events, read_run, sources_in, to_dict
 from streamdet.events.schema import json_schema
 from tests.conftest import ROOT, need_module
 from tests.tracks.scenes import heads_video
 
 TEXT = Path(__file__).with_name("schema-1.jsonl").read_text(encoding="utf-8")
 EVENTS = [json.loads(line) for line in TEXT.splitlines()]
+CURRENT = Path(__file__).with_name("schema-2.jsonl")
 
 
 @pytest.fixture
@@ -29,6 +30,25 @@ def read(tmp_path):
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r\r\n", " \n\n"])
 def test_schema_1_loads_however_it_was_saved(read, encoding, ending):
     assert read(TEXT.replace("\n", ending).encode(encoding)) == EVENTS
+
+
+def test_schema_2_opens_whole_as_dicts_and_typed():
+    lines = [json.loads(line) for line in CURRENT.read_bytes().splitlines()]
+    assert list(read_events(CURRENT, strict=True)) == lines
+    start, events = read_run(CURRENT)
+    assert [to_dict(event) for event in (start, *events)] == lines
+
+
+def test_a_run_of_several_sources_is_read_whole_or_by_source(read, tmp_path):
+    runs = {name: [json.loads(line) | {"source": name} for line in CURRENT.read_bytes().splitlines()] for name in "ab"}
+    mixed = [event for pair in zip(*runs.values(), strict=True) for event in pair]
+    assert read(b"".join(map(encode, mixed))) == mixed
+    path = tmp_path / "events.jsonl"
+    assert sources_in(path) == ["a", "b"]
+    start, events = read_run(path, source="b")
+    assert [to_dict(event) for event in (start, *events)] == runs["b"]
+    with pytest.raises(StreamdetError, match="several sources"):
+        list(read_run(path)[1])
 
 
 def test_a_file_cut_anywhere_gives_its_whole_lines(read, caplog):
@@ -50,6 +70,7 @@ def test_a_file_cut_anywhere_gives_its_whole_lines(read, caplog):
         ('{"type":"cover","box":[1,2,3,4],"start":1,"stop":2}', "stop"),
         ('{"type":"cover","box":[1,2,3,4],"start":2,"end":1}', "ends before"),
         ('{"type":"cover","box":[1,2,3,4],"start":"soon","end":1}', "not a time"),
+        ('{"type":"covr","box":[1,2,3,4],"start":1,"end":2}', "nearest is 'cover'"),
         (TEXT.splitlines()[0], "second run"),
     ],
 )
@@ -107,6 +128,6 @@ def test_the_published_schema_is_current_and_fits_real_output_and_the_docs(tmp_p
     real = [json.loads(encode(event)) for event in streamdet.detect(video)]
     assert {event["type"] for event in real} == {"start", "enter", "frame", "exit", "end"}
     pages = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("events.md", "redaction.md"))
-    for event in [*real, *EVENTS, *map(json.loads, re.findall(r'(?m)^\{"type".*', pages))]:
+    for event in [*real, *EVENTS, *read_events(CURRENT), *map(json.loads, re.findall(r'(?m)^\{"type".*', pages))]:
         validator.validate(event)
     assert not validator.is_valid({"type": "frame", "frame": 0, "time": 0, "detections": [{"box": [1, 2, 3]}]})
