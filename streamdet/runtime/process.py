@@ -24,8 +24,8 @@ def prepare_process() -> None:
 def loading() -> Iterator[None]:
     """Pause the garbage collector, as loading the engine makes a great many objects and no garbage to speak of."""
     global _may_freeze
-    enabled = gc.isenabled()
-    gc.disable()
+    if enabled := gc.isenabled():  # if not, another thread may be about to enable it
+        gc.disable()
     try:
         yield
     finally:
