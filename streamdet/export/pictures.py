@@ -14,11 +14,11 @@ from streamdet.export.files import text_file
 from streamdet.export.runs import Run, Runs, plain_name
 from streamdet.export.tables import BOX_COLUMNS, POINT_COLUMNS, as_text, coordinates, table
 from streamdet.export.tracks import Summary, TrackSummary, View
-from streamdet.export.views import sharpness
 from streamdet.identity.align import align
 from streamdet.source import Frame, source_files
 from streamdet.video.crops import crop_jpeg, encode_image
 from streamdet.video.replay import frames_at, open_video, wrong_video
+from streamdet.video.views import sharpness
 
 log = logging.getLogger(__name__)
 

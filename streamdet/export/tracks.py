@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from streamdet.events import Cut, Detection, Event, FrameEvent, Lost, Resize, Start
-from streamdet.export.views import merit
+from streamdet.video.views import merit
 
 
 class View(NamedTuple):

@@ -38,6 +38,7 @@ class Media(msgspec.Struct):
     name: str = ""  # the same, as a path
     pictures: list[str] = []
     origin: float = 0.0  # a browser's time, less that of the events
+    first: float = 0.0  # the time of its first frame, on the events' clock
     rotate: int = 0  # degrees that the page has yet to turn it
     durations: list[float] = []  # that a browser may give it
     size: int = 0  # bytes
@@ -50,7 +51,8 @@ def describe(contents: Contents, video: AnyPath | None, page: Path) -> Media:
     """Of the source itself, or with no `video`, of what the events say about it."""
     start = contents.start
     if video is None or not (files := source_files(video)):
-        return Media(rotate=start.rotate, durations=[start.duration] if start.duration else [])
+        first = 0.0 if start.start else contents.first_time
+        return Media(first=first, rotate=start.rotate, durations=[start.duration] if start.duration else [])
     if start.still or contents.files:
         root = Path(os.path.commonpath([path.absolute().parent for path in files]))
         by_name = {path.name: path for path in files}
@@ -76,8 +78,7 @@ def write_proxy(contents: Contents, video: AnyPath, proxy: Path, page: Path, pro
             first = frame.time if first is None else first
             writer.write(frame, None)
     media = _of_file(proxy, page)
-    with open_source(proxy) as written:
-        media.origin += next(written.frames()).time - (first or 0.0)
+    media.origin, media.first = media.origin + media.first - (first or 0.0), first or 0.0
     return media
 
 
@@ -102,7 +103,7 @@ def _of_file(path: Path, page: Path) -> Media:
             file.seek(max(media.size - SAMPLE_BYTES, 0) * number // (SAMPLES - 1))
             media.checksum = zlib.adler32(file.read(SAMPLE_BYTES), media.checksum)
     with open_source(path) as source:
-        media.origin, ours = source.info.origin, source.info.duration
+        media.origin, media.first, ours = source.info.origin, source.info.first_time, source.info.duration
     with closing(Demuxer(locate(path))) as demuxer:
         container, codec, kind = demuxer.container, demuxer.video.codec_context.codec.canonical_name, demuxer.format
         whole, begin = (container.duration or 0) / av.time_base, (container.start_time or 0) / av.time_base

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from streamdet.errors import StreamdetError
-from streamdet.events import Cross, Event, Start, ZoneEnter, ZoneLeave
+from streamdet.events import Cross, Event, Resize, Start, ZoneEnter, ZoneLeave
 from streamdet.video.canvas import Canvas, Paint
 from streamdet.video.pen import DARK, Pen
 
@@ -46,6 +46,8 @@ class Tally:
 
     def see(self, event: Event) -> None:
         """Take note of the next event."""
+        if isinstance(event, Resize) and (event.zones or event.lines):  # of a stream that was down at the start
+            self._zones, self._lines = event.zones, event.lines
         if isinstance(event, ZoneEnter | ZoneLeave):
             self._counts[event.zone, None, event.label] = event.count
         elif isinstance(event, Cross):

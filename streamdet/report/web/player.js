@@ -12,6 +12,10 @@ const player = {
   playing: false,
 };
 let pictureTimer, seekTimer, chosenPictures = new Map(), isVerified = false;
+// The browser's time, less ours. Browsers disagree on when a picture that starts late begins, so then it is null until
+// the first frame has told.
+let offset = null;
+const STARTS_LATE = media.origin + media.first > 0.02;
 
 function seek(frame) {
   player.frame = frame = clamp(frame, 0, times.length - 1);
@@ -19,7 +23,7 @@ function seek(frame) {
   player.stopAt = Infinity;
   if (PICTURES) loadPicture(frame);
   // A seek to a frame's very start may show the one before.
-  else if (player.usable) video.currentTime = media.origin + player.time + Math.min((frameEnd(frame) - player.time) / 2, 0.008);
+  else if (player.usable && offset !== null) video.currentTime = offset + player.time + Math.min((frameEnd(frame) - player.time) / 2, 0.008);
   showTime();
 }
 
@@ -138,7 +142,7 @@ function checkVideo() {
   const wrong = `This is not the ${data.name} that was searched:`, size = `${video.videoWidth}×${video.videoHeight}`;
   const lasts = media.durations.some((seconds) => Math.abs(video.duration - seconds) < (media.size ? 0.25 : 1));
   // Browsers only guess the length of a file whose clock starts late.
-  if (!isVerified && media.durations.length && isFinite(video.duration) && media.origin < 1 && !lasts) {
+  if (!isVerified && media.durations.length && isFinite(video.duration) && media.origin + media.first < 1 && !lasts) {
     const appeal = video.src.startsWith("blob:") ? "" : " If it is the right file after all, choose it to have its content checked.";
     return refuse(`${wrong} it lasts ${clock(video.duration)}, not ${clock(media.durations[0])}.${appeal}`);
   }
@@ -146,6 +150,7 @@ function checkVideo() {
     return refuse(`This browser shows the video at ${size}, but ${sizeAt(0).join("×")} was searched. If it is the right file, run streamdet report again with --proxy copy.mp4.`);
   $("#choose").hidden = player.usable = true;
   player.linked = !video.src.startsWith("blob:");
+  offset = STARTS_LATE ? null : media.origin;
   seek(player.frame);
   showCommand();
 }
@@ -158,8 +163,8 @@ async function isOurs(file) {
     if (file.size !== media.size) return false;
     let [low, high] = [1, 0]; // Adler-32
     for (let n = 0; n < constants.samples; n++) {
-      const offset = Math.floor((Math.max(file.size - constants.sampleBytes, 0) * n) / (constants.samples - 1));
-      for (const byte of new Uint8Array(await file.slice(offset, offset + constants.sampleBytes).arrayBuffer()))
+      const at = Math.floor((Math.max(file.size - constants.sampleBytes, 0) * n) / (constants.samples - 1));
+      for (const byte of new Uint8Array(await file.slice(at, at + constants.sampleBytes).arrayBuffer()))
         high = (high + (low = (low + byte) % 65521)) % 65521;
     }
     return high * 65536 + low === media.checksum;
@@ -194,13 +199,18 @@ function startPlayer() {
   video.onpause = video.onplay = () => setPlaying(!video.paused);
   const watch = (_, { mediaTime }) => {
     video.requestVideoFrameCallback(watch);
-    if (player.usable) arrived(video, mediaTime - media.origin);
+    if (!player.usable) return;
+    if (offset === null) {
+      offset = mediaTime - media.first;
+      if (player.time > media.first + SLACK) return seek(player.frame);
+    }
+    arrived(video, mediaTime - offset);
   };
   video.requestVideoFrameCallback(watch);
   video.onseeked = () => {
     clearTimeout(seekTimer);
     seekTimer = setTimeout(() => {
-      if (!player.playing && !video.seeking && Math.abs(video.currentTime - media.origin - player.shown?.time) > 1 + frameEnd(player.frame) - times[player.frame])
+      if (!player.playing && !video.seeking && Math.abs(video.currentTime - offset - player.shown?.time) > 1 + frameEnd(player.frame) - times[player.frame])
         say("This browser cannot reach that frame. Run streamdet report again with --proxy copy.mp4.");
     }, 1500);
   };
