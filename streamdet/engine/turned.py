@@ -16,7 +16,7 @@ _Score = TypeVar("_Score", float, np.ndarray)
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _RARER = 3.0  # times, in odds, that a turned object is less likely than an upright one
 _SAME = 0.3  # the IoU above which two rows are one object
-_INSIDE = 0.7  # a turned box with this share of its area in a better one is a part of it
+_INSIDE = 0.25  # a turned box with this share of its area in a better one is a part of it, such as a forehead
 
 
 class TurnedSearch(Search):
