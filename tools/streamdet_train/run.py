@@ -44,6 +44,10 @@ def fit_to_file(
         run = Fit(recipe, [pictures], work)
     elif label or only_format or no_mirror:
         raise StreamdetError(f"{source}: --label, --format and --no-mirror are for labelled folders, not recipes")
+    elif keys.get("method") == "embedding":
+        from streamdet_train.identity import fit as embedding  # it needs torch
+
+        return embedding.fit_to_file(source, out, work, data=data or source.parent)
     elif keys.get("method") == "paper":
         return _save(paper.fit(source, data=data or source.parent, work=work), out)
     else:

@@ -1,0 +1,1 @@
+"""Training the face embedding, and choosing its thresholds."""
