@@ -139,7 +139,8 @@ function drawPicture() {
     for (const cover of covers) paintCover(pen, cover, width, height);
   }
   if (mode !== "result") {
-    const tracked = shapes.filter(({ track }) => track).sort((p, q) => (p.track === chosen) - (q.track === chosen));
+    const layer = ({ track }) => (track === chosen ? 2 : +edits.keep.has(track.id));
+    const tracked = shapes.filter(({ track }) => track).sort((p, q) => layer(p) - layer(q));
     for (const shape of tracked) markTrack(pen, shape);
     markBoxes(pen, frame);
     if (moment?.shape && moment.frame === frame && moment.kind !== "doubt")
