@@ -16,6 +16,8 @@ from streamdet.source.urls import hidden, with_quoted_password
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm", ".avif", ".jp2"}
 IMAGE_SUFFIXES |= {".jfif", ".heic", ".heif"}
 """What counts as an image in a folder."""
+STABLE_CAMERAS = "/dev/v4l/"
+"""Where Linux has a name for each camera that stays the same when it is plugged in again."""
 ARRAYS = "<frames>"
 """The name of a source that is the caller's own arrays."""
 
@@ -100,7 +102,7 @@ def locate(source: Named) -> Address:
             return _sequence(name, [Path(each) for each in glob.glob(str(path).replace("[", "[[]"))])  # noqa: PTH207
     except OSError as error:
         raise StreamdetError(f"cannot read {name}: {error.strerror}") from None
-    if text.isdecimal() or text.startswith(("camera:", "video=", "/dev/video")):
+    if text.isdecimal() or text.startswith(("camera:", "video=", "/dev/video", STABLE_CAMERAS)):
         return _camera(text.removeprefix("camera:").removeprefix("video="))
     if not path.suffix and len(path.parts) == 1:
         from streamdet.source.cameras import list_cameras

@@ -20,7 +20,7 @@ _NOTHING = object()
 class ArraySource(Source):
     """Each array is copied as it comes, so the caller may use one buffer for all."""
 
-    def __init__(self, arrays: Iterable[np.ndarray], window: Window, fps: float, bgr: bool, rotate: int) -> None:
+    def __init__(self, arrays: Iterable[object], window: Window, fps: float, bgr: bool, rotate: int) -> None:
         super().__init__(window)
         self._fps, self._bgr, self._presentation = fps, bgr, Presentation(rotate=rotate, unused_alpha=True)
         self._display: Display | None = None

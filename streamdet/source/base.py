@@ -12,7 +12,7 @@ from streamdet.source.frame import Frame
 from streamdet.source.times import Window
 
 if TYPE_CHECKING:
-    from streamdet.source.packets import Listener
+    from streamdet.source.packets import Connection, Listener
     from streamdet.source.sound import Sound
     from streamdet.source.stretch import Damage, Stretch
 
@@ -70,6 +70,8 @@ class Source(ABC):
         self.dropped = 0
         """Live frames that a newer one overtook."""
         self.sound: Sound | None = None
+        self.connection: Connection | None = None
+        """The latest one, if the source has packets."""
         self.listeners: list[Listener] = []
         """Each gets every packet of picture and sound as it is read, which may be in another thread."""
         self.files: tuple[Path, ...] = ()

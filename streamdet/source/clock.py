@@ -78,7 +78,7 @@ class _Strays:
             leading = self._recent[0] - self._reach * step  # an open GOP's first frames
             floor = recent[-self._depth - 1] if len(recent) > self._depth else leading
             settled = steps[: len(steps) - self._depth]
-            is_steady = len(settled) > 8 and max(settled) - min(settled) < 0.2 * step
+            is_steady = len(settled) > 8 and sum(abs(each - step) > 0.1 * step for each in settled) <= 1
             frames = (pts - recent[-1]) / step
             is_off_beat = is_steady and abs(frames - round(frames)) > 0.2
             is_taken = self._depth and pts in recent
@@ -110,7 +110,11 @@ class _Strays:
             back = [n for n, stamp in enumerate(stamps) if top < stamp < pts]
             overtaken = max((1 + sum(other > stamps[n] for other in stamps[:n]) for n in back), default=0)
             nearest = min(abs(stamp - pts) for stamp in (*recent, *stamps)) / step
-            is_crowded, is_alone = nearest < 0.6 and len(back) > 2 * self._depth, back and nearest > _MAX_B_FRAMES
+            neighbours = sum(abs(stamp - pts) < 0.9 * step for stamp in stamps)
+            is_crowded = neighbours > 1 and len(back) > 2 * self._depth
+            is_alone = (
+                back and nearest > _MAX_B_FRAMES and len(stamps) < _LOOK_AHEAD
+            )  # too near the end to be overtaken
             is_out_of_line = is_steady and (is_crowded or is_alone)
             if len(back) <= _MAX_B_FRAMES and overtaken <= self._depth and nearest and not is_out_of_line:
                 return pts

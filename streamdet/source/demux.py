@@ -117,8 +117,9 @@ class Demuxer:
     @property
     def timecode(self) -> str | None:
         """The first frame's, if the source states one."""
-        tags = (each.metadata.items() for each in (self.video, self.container, *self.container.streams))
-        return next((value for key, value in chain.from_iterable(tags) if key.lower() == "timecode"), None)
+        tags = chain(self.video.metadata.items(), self.container.metadata.items())
+        tags = chain(tags, *(stream.metadata.items() for stream in self.container.streams))
+        return next((value for key, value in tags if key.lower() == "timecode"), None)
 
     def has(self, flag: Flags) -> bool:
         """Whether the format has this property."""

@@ -162,7 +162,7 @@ class Display:
         """An eraser only sets alpha to 0, so dropping the alpha would bring back what was erased."""
         if (rgba := self._rgba(picture)) is None:
             return convert(picture, "rgb24") if self._has_alpha else picture
-        over_black = cv2.cvtColor(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB)
+        over_black: np.ndarray = cv2.cvtColor(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), cv2.COLOR_RGBA2RGB)
         return av.VideoFrame.from_ndarray(over_black, "rgb24")
 
     def _place_planes(self, *planes: np.ndarray, picture: av.VideoFrame) -> Planes:

@@ -22,7 +22,7 @@ from streamdet.source.decode import Decoder
 from streamdet.source.demux import Demuxer
 from streamdet.source.frame import Frame
 from streamdet.source.opening import UnreadableError
-from streamdet.source.packets import Connection, route
+from streamdet.source.packets import Connection, Timed, route
 from streamdet.source.sound import Sound
 from streamdet.source.times import Window
 
@@ -57,6 +57,8 @@ class LiveSource(Source):
         self.info = SourceInfo(address.name, 0, 0, FALLBACK_RATE, None, live=True, rotate=address.rotate)
         self.sound = Sound(window, [], 0)
         self.listeners.append(self.sound.receive)
+        self._first_gop: deque[Timed] | None = deque(maxlen=10_000)
+        """Until the frames are read, the packets since the last keyframe, for listeners that are yet to come."""
         reason = first if isinstance(first, str) else None
         try:
             if isinstance(first, Demuxer):
@@ -74,6 +76,10 @@ class LiveSource(Source):
         return self._earlier_damage + (self._link.damaged if self._link else 0)
 
     def __iter__(self) -> Iterator[Frame | Notice]:
+        with self._arrived:
+            held, self._first_gop = self._first_gop or (), None
+            for timed in held:
+                self._pass_on(timed)
         while not self._stopped:
             with self._arrived:
                 if not self._mail:
@@ -108,7 +114,7 @@ class LiveSource(Source):
         link, first_index = self._link, self._next_index
         assert link
         with closing(link.demuxer) as demuxer:
-            route(demuxer, link.connection, link.origin - offset, self.listeners)
+            route(demuxer, link.connection, link.origin - offset, [self._pass_on])
             for frame in link.frames():
                 frame.index += first_index
                 frame.time = self._last_time = max(frame.time + offset, self._last_time + 0.001)
@@ -159,7 +165,17 @@ class LiveSource(Source):
         if self.sound and not self._link:
             self.info = replace(self.info, width=link.first.width, height=link.first.height, fps=link.rate)
             self.sound.tracks, self.sound.unreadable = link.connection.audio, demuxer.unreadable_audio
-        self._earlier_damage, self._link = self.damaged, link
+        self._earlier_damage, self._link, self.connection = self.damaged, link, link.connection
+
+    def _pass_on(self, timed: Timed) -> None:
+        with self._arrived:
+            if self._first_gop is None:
+                for listener in tuple(self.listeners):
+                    listener(timed)
+                return
+            if timed.track is None and timed.packet.is_keyframe:
+                self._first_gop.clear()
+            self._first_gop.append(timed)
 
     def _clock(self) -> float:
         return max(time.monotonic() - self._began, self._last_time)
@@ -178,7 +194,7 @@ class _Link:
     """One connection, whose frames count from 0 and are timed from its first."""
 
     def __init__(self, demuxer: Demuxer) -> None:
-        self.demuxer, self.connection = demuxer, Connection(demuxer)
+        self.demuxer, self.connection = demuxer, Connection.of(demuxer)
         self._decoder = Decoder(demuxer)
         self._heard = time.monotonic()
         self._packets = self._while_pictures_come(demuxer.packets())

@@ -41,7 +41,7 @@ class Mode(NamedTuple):
 
     def __str__(self) -> str:
         size = self.size and "{}x{}".format(*self.size)
-        return " ".join(filter(None, [self.format, size, self.rate and f"at {self.rate:.4g} fps"]))
+        return " ".join(filter(None, [self.format, size, f"at {self.rate:.4g} fps" if self.rate else None]))
 
     def meets(self, wanted: "Mode") -> bool:
         """A camera may offer rates below the highest that it states."""

@@ -21,7 +21,7 @@ from av.container import InputContainer
 
 from streamdet.errors import StreamdetError
 from streamdet.source import cameras, tls, web
-from streamdet.source.address import IMAGE_SUFFIXES, Address
+from streamdet.source.address import IMAGE_SUFFIXES, STABLE_CAMERAS, Address
 from streamdet.source.pipe import open_pipe
 from streamdet.source.structure import length_without_broken_index
 
@@ -181,7 +181,10 @@ class Opened:
             is_absent = status is not None and status < 500 and _suffix(address) != ".m3u8"
             is_refused |= is_absent or reason == _NOT_VIDEO or _suffix(address) in _FILE_SUFFIXES
         is_mistyped = isinstance(error, ValueError) and not isinstance(error, av.InvalidDataError)
-        return UnreadableError(address.name, reason, address.kind == "url" and not is_refused and not is_mistyped)
+        is_unplugged = address.target.startswith(STABLE_CAMERAS) and isinstance(error, FileNotFoundError)
+        return UnreadableError(
+            address.name, reason, is_unplugged or (address.kind == "url" and not is_refused and not is_mistyped)
+        )
 
 
 def _suffix(address: Address) -> str:

@@ -20,7 +20,7 @@ class Orientation:
 
     def of(self, picture: av.VideoFrame) -> Turn:
         # `picture.side_data` would tie the picture into a cycle, which keeps its memory until the collector runs.
-        side_data = SideDataContainer(_without_profile(picture) if self._is_png else picture)
+        side_data = SideDataContainer(_without_profile(picture) if self._is_png else picture)  # type: ignore[call-arg]
         if (matrix := side_data.get("DISPLAYMATRIX")) is not None:
             self._keyframes_with_matrix += picture.key_frame
             turn = np.frombuffer(matrix, np.int32).reshape(3, 3)[:2, :2].T.astype(float)  # type: ignore[call-overload]

@@ -2,24 +2,39 @@
 
 import io
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import av
+from av.audio.stream import AudioStream
+from av.format import Flags
 from av.stream import Stream
+from av.video.stream import VideoStream
 
 from streamdet.source.demux import Demuxer
 
+_Stream = TypeVar("_Stream", bound=Stream)
 
-class Connection:
+
+class Connection(NamedTuple):
     """Copies of the descriptions of one connection's streams, which outlive it. A live source may lose it any time."""
 
-    def __init__(self, demuxer: Demuxer) -> None:
-        self._holder = av.open(io.BytesIO(), "w", format="null")
-        self.video = self._holder.add_stream_from_template(demuxer.video, opaque=True)
-        self.audio = [self._holder.add_stream_from_template(stream) for stream in demuxer.audio]
-        for track, stream in zip(self.audio, demuxer.audio, strict=True):
+    video: VideoStream
+    audio: list[AudioStream]
+    is_timed: bool = True
+    """Whether its packets say when they are shown."""
+
+    @classmethod
+    def of(cls, demuxer: Demuxer) -> "Connection":
+        audio = [described(stream) for stream in demuxer.audio]
+        for track, stream in zip(audio, demuxer.audio, strict=True):
             track.metadata["language"] = stream.language or "und"
             track.disposition = stream.disposition
+        return cls(described(demuxer.video), audio, not demuxer.has(Flags.no_timestamps) and demuxer.format != "avi")
+
+
+def described(stream: _Stream) -> _Stream:
+    """A copy of a stream's description, with a decoder of its own."""
+    return av.open(io.BytesIO(), "w", format="null").add_stream_from_template(stream, opaque=True)
 
 
 class Timed(NamedTuple):

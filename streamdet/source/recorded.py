@@ -54,7 +54,7 @@ class RecordedSource(Source):
             raise demuxer.refusal(f"its picture begins at {began}, after the end at {end}")
         if decoder.warning:
             self.warnings.append(decoder.warning)
-        self._connection = Connection(demuxer)
+        self.connection = self._connection = Connection.of(demuxer)
         if demuxer.audio or demuxer.unreadable_audio:
             self.sound = Sound(window, self._connection.audio, demuxer.unreadable_audio)
 

@@ -1,13 +1,15 @@
 """A frame's own copy of its Y, U and V planes, to paint on and then to encode, with no trip through RGB."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-import av
 import cv2
 import numpy as np
 
 from streamdet.source import Frame
-from streamdet.source.pixels import to_rgb
+
+if TYPE_CHECKING:  # see the package's `__getattr__`
+    import av
 
 Colour = tuple[int, int, int]
 """Y, U and V, of limited range."""
@@ -65,8 +67,10 @@ class Canvas:
             area[:] = cv2.resize(source, area.shape[::-1], interpolation=method)
         return fitted
 
-    def picture(self) -> av.VideoFrame:
+    def picture(self) -> "av.VideoFrame":
         """For an encoder, in the same memory. An odd side gains a copy of its last row or column."""
+        import av
+
         if self.width % 2:
             self._packed[: self.height, -1] = self.y[:, -1]
         if self.height % 2:
@@ -74,6 +78,8 @@ class Canvas:
         return av.VideoFrame.from_numpy_buffer(self._packed, format="yuv420p")
 
     def rgb(self) -> np.ndarray:
+        from streamdet.source.pixels import to_rgb
+
         return to_rgb(self.planes, self.matrix)
 
 

@@ -22,19 +22,26 @@ TICKS = 120_000
 _REORDER_DEPTH = 2
 
 
+def add_video(
+    container: OutputContainer, codec: str, options: dict[str, str], fps: float, first: Display
+) -> av.VideoStream:
+    """A stream for pictures that are shown like the first."""
+    stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001) or 1, options)
+    assert isinstance(stream, av.VideoStream)
+    context = stream.codec_context
+    context.width, context.height = (side + side % 2 for side in (first.width, first.height))
+    context.time_base = stream.time_base = Fraction(1, TICKS)
+    context.sample_aspect_ratio = Fraction(1)
+    context.thread_type, context.thread_count = "FRAME", 0
+    context.color_range, context.colorspace = LIMITED, first.matrix
+    context.color_primaries, context.color_trc = first.primaries, first.transfer
+    return stream
+
+
 class Encoder:
     def __init__(self, container: OutputContainer, format: Format, quality: int, fps: float, first: Display) -> None:
-        rate = Fraction(fps).limit_denominator(1001) or 1
-        stream = container.add_stream(format.video_codec, rate, format.video_options(quality))
-        assert isinstance(stream, av.VideoStream)
-        self.stream, context = stream, stream.codec_context
-        context.width, context.height = (side + side % 2 for side in (first.width, first.height))
-        context.time_base = stream.time_base = self._time_base = Fraction(1, TICKS)
-        context.sample_aspect_ratio = Fraction(1)
-        context.thread_type, context.thread_count = "FRAME", 0
-        context.color_range, context.colorspace = LIMITED, first.matrix
-        context.color_primaries, context.color_trc = first.primaries, first.transfer
-        self._max_step = round(1.5 * TICKS / rate) if format.video_codec == "libx264" else 0
+        self.stream = add_video(container, format.video_codec, format.video_options(quality), fps, first)
+        self._max_step = round(1.5 * TICKS / max(fps, 1)) if format.video_codec == "libx264" else 0
         """A longer step from one frame to the next is a pause."""
         self._held: deque[av.VideoFrame] = deque()
         self._spans: deque[tuple[int, int]] = deque()
@@ -43,7 +50,7 @@ class Encoder:
     def encode(self, picture: av.VideoFrame, time: float) -> list[av.Packet]:
         """The packets that are ready. Two pictures are held back, to see whether a pause or the end follows."""
         picture.pts = max(round(time * TICKS), (self._held[-1].pts or 0) + 1 if self._held else 0)
-        picture.time_base = self._time_base
+        picture.time_base = Fraction(1, TICKS)
         self._held.append(picture)
         return self._send() if len(self._held) > 2 else []
 

@@ -1,6 +1,5 @@
 """One of the source's sound tracks in the output: copied if the container takes it, and otherwise encoded anew."""
 
-import io
 import math
 from collections.abc import Callable
 from fractions import Fraction
@@ -8,9 +7,8 @@ from fractions import Fraction
 import av
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
-from av.stream import Stream
 
-from streamdet.source.packets import Timed
+from streamdet.source.packets import Timed, described
 from streamdet.video.formats import Format
 
 _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 8: "7.1"}
@@ -127,13 +125,6 @@ def _form(track: AudioStream) -> tuple[object, ...]:
     return context.name, context.sample_rate, context.channels, context.extradata
 
 
-def _decoder_for(track: Stream) -> av.AudioCodecContext:
-    """A template's copy has all that a decoder needs, some of which PyAV offers no other way to set."""
-    copy = av.open(io.BytesIO(), "w", format="null").add_stream_from_template(track)
-    assert isinstance(copy, AudioStream)
-    return copy.codec_context
-
-
 class _Transcoder:
     """Decodes packets of any form, and encodes them at one rate and layout, from time `start` on."""
 
@@ -155,8 +146,9 @@ class _Transcoder:
         self._written = round(start * rate)
 
     def write(self, time: float, timed: Timed) -> None:
-        if (track := timed.stream) is not self._track:  # others may be decoding the same track
-            self._track, self._decoder = track, _decoder_for(track)
+        track = timed.connection.audio[timed.track or 0]
+        if track is not self._track:  # others may be decoding the same track
+            self._track, self._decoder = track, described(track).codec_context
         try:
             frames = self._decoder.decode(timed.packet)
         except av.FFmpegError:

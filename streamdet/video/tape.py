@@ -1,23 +1,33 @@
-"""Clips that are copied from a source's packets, with nothing decoded or encoded but sound that does not fit."""
+"""Clips that are copied from a source's packets, or where they cannot be, from its frames as they are encoded."""
 
+import io
 import math
+import threading
 from collections import deque
 from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 from typing import Self
 
+import av
+from av.video.frame import PictureType
+
 from streamdet.destination import AnyPath
 from streamdet.errors import StreamdetError
-from streamdet.source import Source
-from streamdet.source.packets import Timed
+from streamdet.source import Frame, Source
+from streamdet.source.packets import Connection, Timed, described
+from streamdet.video.canvas import Canvas
+from streamdet.video.encoder import TICKS, add_video
 from streamdet.video.formats import FORMATS
 from streamdet.video.output import Output
 from streamdet.video.soundtrack import add_soundtrack
 
-_CODECS = {"mp4": ("h264", "hevc", "av1", "vp9"), "mov": ("h264", "hevc"), "webm": ("vp8", "vp9", "av1")}
-_CODECS["matroska"] = (*_CODECS["mp4"], "vp8")
+_CODECS = {"mp4": ("h264", "hevc", "av1", "vp9"), "mov": ("h264", "hevc"), "webm": ("vp9", "av1")}
+_CODECS["matroska"] = _CODECS["mp4"]
 _MAX_BYTES = 1 << 27
-"""Of the past, where keyframes are very far apart."""
+"""Of the past, where keyframes are very far apart, and again of what a live source has read ahead."""
+_OVERHEAD = 1000
+"""Bytes that a packet takes beside its content."""
 _SOUND_LAG = 1.0
 """Seconds for which a clip stays open after its end, as sound may be stored after its picture."""
 
@@ -34,13 +44,32 @@ class Tape:
         self._coming: deque[Timed] = deque()
         self._gops: deque[list[Timed]] = deque()
         """Each begins with a keyframe, and has the sound that came with it."""
-        self._bytes = 0
+        self._bytes = self._coming_bytes = 0
+        self._has_gap = False
+        self._lock = threading.Lock()
+        self._encoder: _PromptEncoder | None = None
         self._clips: list[Clip] = []
         source.listeners.append(self._receive)
 
-    def advance(self, time: float) -> None:
-        while self._coming and self._coming[0].time <= time + 0.001:
-            timed = self._coming.popleft()
+    @property
+    def needs_frames(self) -> bool:
+        """Whether the source's packets cannot be copied, as a webcam's cannot, so that frames must be encoded."""
+        return not (self._source.connection and _can_copy(self._source.connection))
+
+    def advance(self, time: float, frame: Frame | None = None) -> None:
+        """Move on to `time`. The frame at that time is used only if the tape `needs_frames`."""
+        ready = []
+        with self._lock:
+            while self._coming and self._coming[0].time <= time + 0.001:
+                ready.append(self._take())
+        if frame and self.needs_frames:
+            if not self._encoder or self._encoder.size != (frame.width, frame.height):
+                self._encoder = _PromptEncoder(frame, self._source)
+            ready += self._encoder.encode(frame)
+        for timed in ready:
+            if timed.track is None and self._has_gap and not timed.packet.is_keyframe:
+                continue
+            self._has_gap &= timed.track is not None
             if timed.track is None and timed.packet.is_keyframe:
                 self._gops.append([])
             if self._gops:
@@ -58,7 +87,7 @@ class Tape:
     def clip(self, path: AnyPath, start: float, *, mute: bool = False) -> "Clip | None":
         """Begin a clip at the keyframe at or before `start`, or the first one held.
 
-        None if there is none, or the file cannot hold the source's codec, as with a webcam. Then encode the frames.
+        None if there is none, or the file cannot hold the source's codec.
         """
         if (format := FORMATS.get(Path(path).suffix.lower())) is None:
             raise StreamdetError(f"cannot write {path}: its name must end in one of {', '.join(FORMATS)}")
@@ -67,7 +96,7 @@ class Tape:
             return None
         first = max((number for number, gop in enumerate(gops) if gop[0].time <= start + 0.001), default=0)
         packets = [timed for gop in gops[first:] for timed in gop]
-        clip = Clip(Path(path), packets[0], self._source.info.rotate, mute)
+        clip = Clip(Path(path), packets[0], 0 if self.needs_frames else self._source.info.rotate, mute)
         for timed in packets:
             clip.add(timed)
         self._clips.append(clip)
@@ -88,8 +117,43 @@ class Tape:
         self.close()
 
     def _receive(self, timed: Timed) -> None:
-        if timed.track is not None or any(_codec(timed) in codecs for codecs in _CODECS.values()):
+        if timed.track is None and not _can_copy(timed.connection):
+            return
+        with self._lock:
             self._coming.append(timed)
+            self._coming_bytes += timed.packet.size + _OVERHEAD
+            while self._coming_bytes > _MAX_BYTES and self._source.info.live:  # its reader has stalled
+                self._take()
+                self._has_gap = True
+
+    def _take(self) -> Timed:
+        timed = self._coming.popleft()
+        self._coming_bytes -= timed.packet.size + _OVERHEAD
+        return timed
+
+
+class _PromptEncoder:
+    """H.264 that takes little time, comes out at once, and has a keyframe each second."""
+
+    def __init__(self, first: Frame, source: Source) -> None:
+        self.size, self._keyframe_time, self._last_pts = (first.width, first.height), -math.inf, -1
+        holder = av.open(io.BytesIO(), "w", format="matroska")
+        options = {"preset": "ultrafast", "tune": "zerolatency", "crf": "25", "forced-idr": "1"}
+        self._stream = add_video(holder, "libx264", options, source.info.fps, first.display)
+        self._stream.codec_context.thread_count = 1
+        holder.start_encoding()
+        self._connection = Connection(described(self._stream), source.sound.tracks if source.sound else [])
+
+    def encode(self, frame: Frame) -> list[Timed]:
+        picture = Canvas.of(frame).picture()
+        picture.pts = self._last_pts = max(round(frame.time * TICKS), self._last_pts + 1)
+        picture.time_base = Fraction(1, TICKS)
+        if frame.time >= self._keyframe_time + 1:
+            picture.pict_type, self._keyframe_time = PictureType.I, frame.time
+        packets = self._stream.encode(picture)
+        for packet in packets:
+            packet.duration = round(frame.duration * TICKS)
+        return [Timed(frame.time, packet, self._connection, None) for packet in packets]
 
 
 class Clip:
@@ -153,6 +217,10 @@ class Clip:
         packet.dts = dts = int(max(pts - lag, self._last_dts + 1))
         packet.pts, packet.stream, self._last_dts = max(pts, dts), self._video, dts
         self._output.container.mux(packet)
+
+
+def _can_copy(connection: Connection) -> bool:
+    return connection.is_timed and connection.video.codec_context.codec.canonical_name in _CODECS["mp4"]
 
 
 def _codec(timed: Timed) -> str:

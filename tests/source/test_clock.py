@@ -43,7 +43,9 @@ def restamped(path, output, seconds, kind="video"):
 @pytest.fixture(scope="module", params=["0", "3"])
 def steady(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("steady") / "a.mkv"
-    return make_video(path, 100, size=(48, 16), options={"bf": request.param, "b-adapt": "0", "g": "50"}, offset=20)
+    return make_video(
+        path, 100, size=(48, 16), options={"bf": request.param, "x264-params": "b-adapt=0", "g": "50"}, offset=20
+    )
 
 
 @given(st.dictionaries(st.integers(6, 75), st.sampled_from([5, -5, 1.3, -1.3, 19.99]), min_size=1, max_size=3))

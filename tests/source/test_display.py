@@ -178,10 +178,10 @@ def test_what_is_not_frames_is_refused(arrays, cause):
 
 def test_a_motion_photos_video_is_read_and_not_its_larger_stills(tmp_path):
     with av.open(tmp_path / "a.mp4", "w") as output:
-        for size in ((192, 128), (96, 64)):
+        for size in (sizes := ((192, 128), (96, 64))):
             output.add_stream("libx264", 25, width=size[0], height=size[1]).disposition = av.stream.Disposition.default
-        for stream, count in zip(output.streams, (2, 30), strict=True):
+        for stream, count, size in zip(output.streams, (2, 30), sizes, strict=True):
             for number in range(count):
-                output.mux(stream.encode(av.VideoFrame.from_ndarray(numbered(number, stream.width, stream.height))))
+                output.mux(stream.encode(av.VideoFrame.from_ndarray(numbered(number, *size))))
             output.mux(stream.encode(None))
     assert [number for *_, number in read(tmp_path / "a.mp4")[0]] == list(range(30))

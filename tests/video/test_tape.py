@@ -9,8 +9,8 @@ import pytest
 
 from streamdet.source import open_source
 from streamdet.video import Tape, VideoWriter
-from tests.source.media import BEEP, beep_time, make_video, number_in, read
-from tests.source.servers import MediaServer
+from tests.source.media import BEEP, beep_time, make_video, number_in, numbered, read
+from tests.source.servers import MediaServer, http_server, stream
 
 HEVC = {"codec": "libx265", "options": {"x265-params": "keyint=12:log-level=none:pools=none:scenecut=0"}}
 
@@ -39,11 +39,27 @@ def test_a_clip_has_the_sources_own_pixels_from_a_keyframe_before_its_start(tmp_
     assert beep_time(clip.path) == pytest.approx(0.08 + BEEP, abs=0.03)
 
 
-def test_what_cannot_be_copied_gives_no_clip(tmp_path):
-    with open_source(make_video(tmp_path / "a.avi", 5, codec="rawvideo")) as source, Tape(source) as tape:
-        tape.advance(list(source)[-1].time)
-        assert tape.clip(tmp_path / "clip.mp4", 0) is None
-    assert not (tmp_path / "clip.mp4").exists()
+@pytest.mark.parametrize("name", ["a.avi", "a.h264", "arrays"])
+def test_what_cannot_be_copied_is_encoded_as_it_comes(tmp_path, name):
+    kind = {"codec": "rawvideo", "sounds": [("pcm_s16le", 8000, "mono")]} if name == "a.avi" else {}
+    given = map(numbered, range(90)) if name == "arrays" else make_video(tmp_path / name, 90, **kind)
+    with open_source(given, rotate=180) as source, Tape(source, before=1) as tape:
+        assert tape.needs_frames
+        for frame in source:
+            tape.advance(frame.time, frame)
+        clip = tape.clip(tmp_path / "clip.mp4", 2.7)
+    assert read(clip.path, rotate=180)[0] == [(n, n / 25, n + 50) for n in range(40)]
+    assert not kind or beep_time(clip.path) == pytest.approx(BEEP, abs=0.03)
+
+
+def test_a_live_source_that_is_not_read_holds_no_more_than_a_limit_and_goes_on_at_a_keyframe(tmp_path, monkeypatch):
+    monkeypatch.setattr("streamdet.video.tape._MAX_BYTES", 25_000)
+    with http_server(stream(frames=50)) as url, open_source(url, reconnect=0) as source, Tape(source) as tape:
+        last = list(source.frames())[-1]
+        tape.advance(last.time)
+        clip = tape.clip(tmp_path / "clip.mp4", 0)
+    numbers = [number for *_, number in read(clip.path)[0]]
+    assert (numbers[0] in (30, 40), numbers) == (True, list(range(numbers[0], 50)))
 
 
 def test_a_cameras_clips_may_overlap_and_are_turned_and_have_sound(tmp_path):
