@@ -101,7 +101,7 @@ class Job:
 
     def _search(self, stop: threading.Event, spool: BinaryIO | None = None) -> Iterator[Event]:
         """Search and save the events. Without a `spool` for a second pass, write the video a little behind."""
-        settings, threshold = thorough(self._settings, self._flags)
+        settings, threshold = thorough(self._settings, self._flags, cautious=bool(self._files))
         covering = self._request.covering(Covering(threshold=threshold))
         with ExitStack() as stack:
             source = stack.enter_context(open_configured(settings, stop=stop))

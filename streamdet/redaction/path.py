@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from streamdet.tracks.motion import Motion
 
-LONGEST_GAP = 3.0
+MAX_GAP = 3.0
 """Seconds: gaps are bridged up to this long, so this is how far ahead it is worth reading."""
 
 _SMOOTH = 0.3  # seconds each way over which size and tilt are averaged
@@ -60,7 +60,7 @@ class Path:
 
     def forget(self, before: float) -> None:
         """Drop the detections that no longer bear on times from `before` on."""
-        del self.marks[: bisect_left(self.marks, before - LONGEST_GAP - _RUN_UP, key=_TIME)]
+        del self.marks[: bisect_left(self.marks, before - MAX_GAP - _RUN_UP, key=_TIME)]
 
     def place(self, time: float, reach: float, shot: tuple[float, float]) -> Place | None:
         """Where the object is, if `time` is in a gap or within `reach` seconds of a detection in the same `shot`."""
@@ -70,7 +70,7 @@ class Path:
             return self._seen(at)
         before = time - marks[at - 1].time if at and marks[at - 1].time >= shot[0] else float("inf")
         after = marks[at].time - time if at < len(marks) and marks[at].time < shot[1] else float("inf")
-        if before + after <= LONGEST_GAP:
+        if before + after <= MAX_GAP:
             return self._between(at - 1, before, after)
         if min(before, after) > reach:
             return None

@@ -35,7 +35,7 @@ class _Waiting(NamedTuple):
 class Planner:
     """Takes events with `add`, and gives each frame in turn with `pop`.
 
-    The further `add` is ahead, up to LONGEST_GAP, the more it can cover. `judge` is one that has seen the whole run;
+    The further `add` is ahead, up to MAX_GAP, the more it can cover. `judge` is one that has seen the whole run;
     without it, tracks are judged by the events so far.
     """
 

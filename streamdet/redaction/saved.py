@@ -12,7 +12,7 @@ from streamdet.events import End, Enter, Event, FrameEvent, Resize, Start, read_
 from streamdet.events.covers import check_cover
 from streamdet.events.structs import Covering
 from streamdet.redaction.judge import Judge
-from streamdet.redaction.path import LONGEST_GAP
+from streamdet.redaction.path import MAX_GAP
 from streamdet.redaction.plan import Planned, Planner
 
 
@@ -67,7 +67,7 @@ class Saved:
         planner.add(start)
         for event in events:
             planner.add(event)
-            while planner.ahead > LONGEST_GAP:
+            while planner.ahead > MAX_GAP:
                 yield planner.pop()
         while planner.ahead >= 0:
             yield planner.pop()

@@ -10,7 +10,7 @@ import msgspec
 from streamdet.catalogue import read_header
 from streamdet.errors import StreamdetError
 from streamdet.events import Start
-from streamdet.redaction.path import LONGEST_GAP
+from streamdet.redaction.path import MAX_GAP
 from streamdet.settings import Settings
 from streamdet.tracks import TrackSettings, weak_threshold
 
@@ -20,7 +20,6 @@ _SMALLER = 20 / 32  # of a model's own least size: 20 pixels for faces
 _COVERED = 1.5  # times lower than a model's own threshold, in odds
 _LISTED = 3  # times lower again: such a track is not covered, but is saved for a reviewer to look at
 _STUDY_MODELS = ("face-paper", "face-svm")
-_TRACKS = TrackSettings(confirm=0.0, lost=LONGEST_GAP, carry=1e9, fill=0.0, cautious=True)
 
 
 class Thorough(NamedTuple):
@@ -30,11 +29,12 @@ class Thorough(NamedTuple):
     threshold: dict[str, float]
 
 
-def thorough(settings: Settings, flags: Collection[str]) -> Thorough:
+def thorough(settings: Settings, flags: Collection[str], *, cautious: bool = True) -> Thorough:
     """Search every frame in full, every way up, and make a track of whatever might be an object.
 
     `flags` names the settings that were given to this run. The rest may come from a config file that was written for
-    `detect`, and can only make the search find more.
+    `detect`, and can only make the search find more. `cautious` marks ids that are in doubt, which `--keep` needs, and
+    delays events by some seconds.
     """
     models = _models(settings.model, "model" in flags)
     headers = [read_header(model) for model in models]
@@ -53,7 +53,7 @@ def thorough(settings: Settings, flags: Collection[str]) -> Thorough:
         turned=True,
         every=None,
         zones=(),
-        tracks=_TRACKS,
+        tracks=TrackSettings(confirm=0.0, lost=MAX_GAP, carry=1e9, fill=0.0, cautious=cautious),
         work_map=False,
     )
     return Thorough(settings, covered)

@@ -174,7 +174,7 @@ def test_an_interrupted_run_writes_nothing_uncovered(video, out, tmp_path, passe
     job = Job(settings, Request(style="solid"))
     for event in job.events(stop):
         starts += isinstance(event, Start)
-        if starts == passes and isinstance(event, FrameEvent) and event.frame == 5:
+        if starts == passes and (passes == 1 or (isinstance(event, FrameEvent) and event.frame == 5)):
             stop.set()
     if passes == 1:
         assert not out.exists()

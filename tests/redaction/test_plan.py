@@ -9,7 +9,7 @@ from streamdet.events import Cut, Detection, Exit, FrameEvent, Resize, Start
 from streamdet.events.structs import Covering
 from streamdet.redaction.judge import Judge
 from streamdet.redaction.paint import opacity_of
-from streamdet.redaction.path import LONGEST_GAP
+from streamdet.redaction.path import MAX_GAP
 from streamdet.redaction.plan import Planner
 from streamdet.redaction.selection import Selection
 
@@ -31,7 +31,7 @@ def plan(frames, *, before=None, added=(), photos=False, covering=COVERING, **ch
         if before and number in before:
             planner.add(before[number])
         planner.add(FrameEvent(number, number / 25, detections))
-        while planner.ahead > LONGEST_GAP or (number == len(frames) - 1 and planner.ahead >= 0):
+        while planner.ahead > MAX_GAP or (number == len(frames) - 1 and planner.ahead >= 0):
             planned.append(planner.pop())
     return [selection.choose(covers, time, time + 0.04) for _, time, covers in planned]
 

@@ -1,0 +1,108 @@
+"""The pixels that are written for real faces: turned, very close, crossing and dissolving."""
+
+import cv2
+import numpy as np
+import pytest
+
+import streamdet
+from streamdet.events import FrameEvent, read_run
+from streamdet.source import open_source
+from streamdet_train.bench.redaction_scores import brightest, read_labels, score
+from tests.source.media import make_video
+from tests.tracks.scenes import head, heads_video
+
+CLIPS = ("whitehouse_two_faces_240p", "talk_show_cuts_532p", "webcam_glasses_720p")
+
+
+def pictures(path, end=None):
+    with open_source(path, end=end) as source:
+        return [frame.rgb() for frame in source.frames()]
+
+
+def video_of(path, frames):
+    return make_video(path, len(frames), size=frames[0].shape[1::-1], draw=lambda number, *_: frames[number])
+
+
+def is_black(picture, x, y, width, height):
+    return brightest(picture)[y : y + height, x : x + width].max() < 40
+
+
+def first_track(events, left=0):
+    frame = next(event for event in read_run(events)[1] if isinstance(event, FrameEvent))
+    return max((one for one in frame.detections if one.box[0] >= left), key=lambda one: one.score).track
+
+
+def portraits(shared, name, count, share):
+    """A clip's first frames, cut to 240×240 about its first face, which then has this `share` of the height."""
+    clip = shared / "clips" / f"{name}.mp4"
+    x, y, width, height = max(read_labels(clip)[0]["faces"], key=lambda box: box[3])
+    scale = 240 * share / height
+    place = np.array([[scale, 0, 120 - scale * (x + width / 2)], [0, scale, 120 - scale * (y + height / 2)]])
+    with open_source(clip) as source:
+        frames = zip(range(count), source.frames(), strict=False)
+        return [cv2.warpAffine(frame.rgb(), place, (240, 240), borderMode=cv2.BORDER_REPLICATE) for _, frame in frames]
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_faces_are_covered_and_little_else_whichever_way_up(shared, tmp_path, turns):
+    clip = shared / "clips" / "whitehouse_two_faces_240p.mp4"
+    before = pictures(clip, 1.5)
+    source = video_of(tmp_path / "in.mp4", [np.rot90(each, turns).copy() for each in before])
+    streamdet.redact(source, tmp_path / "out.mp4", style="solid")
+    after = [np.rot90(brightest(each), -turns) for each in pictures(tmp_path / "out.mp4")]
+    result = score(zip(map(brightest, before), after, strict=True), read_labels(clip))
+    assert (result.faces, result.showing) == (36, [])
+    assert max(result.stray) < 0.15
+
+
+@pytest.mark.parametrize("share", [0.9, 1.2, 1.5])
+@pytest.mark.parametrize("name", CLIPS[1:])
+def test_a_close_up_that_overflows_the_picture_is_covered(shared, tmp_path, name, share):
+    cv2.imwrite(str(tmp_path / "in.png"), portraits(shared, name, 1, share)[0][..., ::-1])
+    streamdet.redact(tmp_path / "in.png", tmp_path / "out.png", style="solid")
+    assert is_black(pictures(tmp_path / "out.png")[0], 60, 50, 120, 150)
+
+
+def test_a_large_faint_face_is_covered(shared, tmp_path):
+    source = shared.parent / "faults" / "close_up.png"
+    streamdet.redact(source, tmp_path / "out.png", style="solid")
+    assert (brightest(pictures(tmp_path / "out.png")[0]) < 8).mean() > 0.5
+
+
+@pytest.mark.parametrize("pair", [(0, 1), (1, 2), (2, 0)])
+def test_someone_who_dissolves_into_a_kept_persons_place_is_covered(shared, tmp_path, pair):
+    first, second = (portraits(shared, CLIPS[each], 25, 0.35) for each in pair)
+    first, second, shares = (
+        (first + first[::-1]) * 2,
+        (second + second[::-1]) * 2,
+        np.clip(np.arange(-45, 55) / 25, 0, 1),
+    )
+    frames = [cv2.addWeighted(a, 1 - share, b, share, 0) for a, b, share in zip(first, second, shares, strict=True)]
+    source, events = video_of(tmp_path / "in.mp4", frames), tmp_path / "e.jsonl"
+    streamdet.redact(source, events=events)
+    streamdet.redact(source, tmp_path / "out.mp4", saved=events, keep=first_track(events), style="solid")
+    black = np.array([is_black(each, 105, 100, 30, 44) for each in pictures(tmp_path / "out.mp4")])
+    assert not black[:25].any()
+    assert black[shares >= 0.4].all()
+
+
+@pytest.mark.parametrize("front", [0, 1])
+def test_keep_and_only_hold_through_a_crossing(tmp_path, front):
+    def lefts(frame):
+        return 4 * frame, 288 - 4 * frame
+
+    source = heads_video(tmp_path / "in.mp4", lambda frame: [*enumerate(lefts(frame))][:: 2 * front - 1], 72)
+    streamdet.redact(source, events=tmp_path / "e.jsonl")
+    right = first_track(tmp_path / "e.jsonl", left=200)
+    for option, hidden in (("keep", 0), ("only", 1)):
+        streamdet.redact(
+            source, tmp_path / f"{option}.mp4", saved=tmp_path / "e.jsonl", style="solid", **{option: right}
+        )
+        for frame, picture in enumerate(pictures(tmp_path / f"{option}.mp4")):
+            own, other = lefts(frame)[hidden], lefts(frame)[1 - hidden]
+            assert is_black(picture, own + 34, 62, 28, 36) or (hidden != front and abs(own - other) < 30)
+            if abs(own - other) > 200:
+                assert (
+                    abs(picture[56:104, other + 26 : other + 70] - head(1 - hidden)[24:72, 26:70].astype(int)).mean()
+                    < 9
+                )
