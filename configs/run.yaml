@@ -1,4 +1,5 @@
 # Settings for `streamdet detect --config`, with the defaults. docs/settings.md explains each. Flags win over this file.
+# For several sources, see docs/cameras.md.
 
 # source: rtsp://user:password@camera.example/stream
 timeout: 10
@@ -24,10 +25,18 @@ thorough: false
 # events: events.jsonl
 appearances: false
 # snapshots: snapshots
+# clips: clips
+clip_before: 5
+clip_after: 5
+# keep_days: 30
+# keep_gb: 20
 # output: annotated.mp4
 # quality: 70
 mute: false
 work_map: false
 preview: false
+preview_host: 127.0.0.1
+# preview_port: 8080
+# preview_key: choose-a-long-secret
 overwrite: false
 quiet: false

@@ -3,7 +3,7 @@
 import atexit
 import logging
 import weakref
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import closing, suppress
 from typing import Any
 
@@ -24,15 +24,22 @@ def detect(
     """The events of a file, image, stream, camera or iterable of arrays, as dicts, while it is searched.
 
     Keywords are the settings of docs/settings.md, such as `model`, `min_size` and `output`, and win over the YAML file
-    `config`. Arrays are grey, RGB or with `bgr` BGR, and come at `fps`. Leaving the loop early ends the workers and
+    `config`. A list of sources, or a dict of them by name, is searched at once, and each event then has `source`.
+    Arrays are grey, RGB or with `bgr` BGR, and come at `fps`. Leaving the loop early ends the workers and
     finishes any video. Bad input raises StreamdetError. A file that is cut short gives what it has, a logged warning,
     and an `end` event whose `complete` is false.
     """
-    name, frames = (source, None) if source is None or is_named(source) else (None, source)
+    name, frames = (source, None) if source is None or _is_names(source) else (None, source)
     chosen = load_settings(config, source=name, **settings)
     events = _as_dicts(session(chosen, frames, bgr=bgr, config=config), brief=chosen.appearances)
     _unfinished.add(events)
     return events
+
+
+def _is_names(source: AnySource) -> bool:
+    """Whether it names one source or several, rather than holding arrays."""
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    return is_named(first) or isinstance(first, Mapping)
 
 
 def _as_dicts(events: Generator[Event, None, None], *, brief: bool) -> Generator[EventDict, None, None]:

@@ -76,6 +76,17 @@ def test_files_from_windows_editors_load(load, encoding):
         ("a: &a [1]\nb: *a", "line 2: aliases"),
         ("source: [rtsp://me:hunter2@camera/\nend: 3", "line "),
         ("source:rtsp://me:hunter2@camera/: 3", "unknown setting"),
+        ("sources: {a: x}\nsource: y", "either `source` or `sources`"),
+        ("sources: []", "from 1 to 256"),
+        ("sources: {a: {source: x, zone: []}}", "a: unknown setting `zone`; did you mean `zones`"),
+        ("sources: {a: {source: x, workers: 1}}", "a: `workers` is set for the whole run"),
+        ("sources: {a: {source: x, rotate: 5}}", "a: rotate: "),
+        ("sources:\n  a:\n  source: x", "a: it needs a `source`"),
+        ("sources: {no: x}", "source 1: .* in quotes"),
+        ("sources: [{name: a, source: x}, {name: a, source: y}]", "two sources are named a"),
+        ("sources:\n  - a: rtsp://me:hunter2@camera/", "source 1: unknown setting `a`"),
+        ("keep_days: 0", "keep_days: "),
+        ("preview_key: 1234", "8 or more"),
         ("\0\1\2", "not YAML"),
         pytest.param("#" * 2**21, "larger than 1 MB", id="large"),
     ],
@@ -84,6 +95,22 @@ def test_a_bad_file_gets_one_line_that_names_the_cause(load, text, message):
     with pytest.raises(StreamdetError, match=f"^config .*run.yaml: .*{message}") as error:
         load(text)
     assert "\n" not in str(error.value) and "hunter2" not in str(error.value)
+
+
+def test_each_source_has_its_own_settings_between_the_files_and_the_flags(load):
+    text = "clips: a\nmute: true\nsources:\n  door: x.mp4\n  007: {source: 0, clips: null, min-size: 9, mute: no}"
+    assert load(text, min_size=5).sources == {
+        "door": Settings(source="x.mp4", clips="a", mute=True, min_size=5),
+        "007": Settings(source="0", min_size=5),
+    }
+    assert load(text, source="007").sources == {"007": Settings(source="0", min_size=9)}
+    assert list(load(text, source=("y.mp4", "door")).sources) == ["y.mp4", "door"]
+    assert load(text, source="y.mp4") == Settings(source="y.mp4", clips="a", mute=True)
+
+
+def test_a_source_with_no_name_goes_by_its_address(load):
+    sources = load("sources: [{name: door, source: x}, 'rtsp://me:hunter2@camera/', 'rtsp://me:other@camera/']").sources
+    assert list(sources) == ["door", "rtsp://me:***@camera/", "rtsp://me:***@camera/#3"]
 
 
 def test_keywords_may_be_paths_and_numpy_numbers():

@@ -234,7 +234,7 @@ class Progress:
     ) -> None:
         """`seconds` is how much video there is to do, where that is known, from `start`."""
         self.frames = self.tracks = self.cuts = 0
-        self._faults: dict[str, int] = {}
+        self._faults = {"dropped": 0, "damaged": 0}
         self._quiet, self._began, self._start, self._bar = quiet, time.monotonic(), start or 0.0, None
         if bar and not quiet and sys.stderr.isatty():
             from tqdm import tqdm
@@ -251,7 +251,8 @@ class Progress:
                 done = max(event.time - self._start, self._bar.n)
                 self._bar.update(min(done, self._bar.total or done) - self._bar.n)
         elif isinstance(event, events.End):
-            self._faults = {"dropped": event.dropped, "damaged": event.damaged}
+            self._faults["dropped"] += event.dropped
+            self._faults["damaged"] += event.damaged
         else:
             self.tracks += isinstance(event, events.Enter)
             self.cuts += isinstance(event, events.Cut)

@@ -24,11 +24,12 @@ def events_of(
     keep_frames: bool = False,
     stop: threading.Event | None = None,
     pool: Pool | None = None,
+    name: str | None = None,
 ) -> Generator[tuple[Event, Frame | None], None, None]:
     """Search an open source. Each event goes to the sinks, and is then given, with its frame if that was kept.
 
     Once there has been a `start` there is an `end`, also when `stop` is set, and before a StreamdetError is raised.
-    Several sources may share a `pool`, each in a thread of its own.
+    Several sources may share a `pool`, each in a thread of its own. A `name` is put in every event as `source`.
     """
     sinks, faults = list(sinks), list[StreamdetError]()
     keep_frames = keep_frames or any(sink.needs_frames for sink in sinks)
@@ -40,7 +41,7 @@ def events_of(
             from streamdet.pipeline.searching import Searching
 
             searching = Searching(source, settings, pool, keep_frames=keep_frames)
-        timeline = Timeline(source, settings, searching.targets, command)
+        timeline = Timeline(source, settings, searching.targets, command, name)
         for event, frame in timeline.events(stack.enter_context(closing(iter(searching)))):
             if isinstance(event, End):
                 faults += searching.faults

@@ -1,24 +1,23 @@
-"""A whole run of `detect`: it opens the source and the sinks that the settings name, and runs the loop."""
+"""A whole run of `detect`: it opens the sources and the sinks that the settings name, and runs the loop."""
 
-import logging
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Any
 
-from streamdet.destination import AnyPath, check_outputs
+import msgspec
+
+from streamdet.destination import AnyPath
 from streamdet.errors import StreamdetError
 from streamdet.events import Event
 from streamdet.pipeline.loop import events_of
+from streamdet.pipeline.outputs import Outputs
 from streamdet.runtime.waiting import wait_for
 from streamdet.settings import Settings
-from streamdet.sinks import EventFile, Sink
-from streamdet.source import AnySource, Source, is_named, open_source, source_files
+from streamdet.sinks import Sink
+from streamdet.source import AnySource, Source, is_named, open_source
 from streamdet.temporal.targets import targets_of
-
-log = logging.getLogger(__name__)
 
 _OPENING = ("start", "end", "every", "timeout", "reconnect", "rotate", "fps", "ca_file")
 _CAMERA = ("camera_size", "camera_rate", "camera_format")
@@ -37,44 +36,30 @@ def session(
     config: AnyPath | None = None,
     stop: threading.Event | None = None,
 ) -> Generator[Event, None, None]:
-    """Every event of a run, after the settings' sinks and then `sinks` have had it. CutShortError may follow `end`.
+    """Every event of a run, after the settings' sinks and then `sinks` have had it. An error may follow the last.
 
     `frames` are arrays to search in place of the settings' source.
     """
-    named = _named_source(settings) if frames is None else frames
-    inputs = [*source_files(named), config, *(model for model in settings.model if Path(model).suffix)]
-    if settings.work_map and not (settings.output or settings.preview):
-        raise StreamdetError("the work map is drawn on the picture, so it needs --output or --preview")
-    check_outputs([settings.output, settings.events], inputs=inputs, overwrite=settings.overwrite)
-    targets_of(settings)  # a wrong model is refused before a camera is opened
-    with ExitStack() as stack:
-        source = stack.enter_context(open_configured(settings, named, stop=stop, bgr=bgr, wait=True))
-        own = [stack.enter_context(sink) for sink in _sinks(settings, source, inputs, stop)]
-        for event, _ in stack.enter_context(closing(events_of(source, settings, [*own, *sinks], stop=stop))):
-            yield event
+    if frames is not None:
+        settings = msgspec.structs.replace(settings, source=None, sources={})
+    elif not settings.sources:
+        frames = _named_source(settings)
+    with Outputs(settings, config) as outputs:
+        for own in settings.sources.values() or [settings]:
+            targets_of(own)  # a wrong model is refused before a camera is opened
+        if frames is None:
+            from streamdet.pipeline.several import Several
+
+            yield from Several(settings, outputs).events(sinks, stop)
+            return
+        with open_configured(settings, frames, stop=stop, bgr=bgr, wait=True) as source, ExitStack() as stack:
+            outputs.begin()
+            made = [stack.enter_context(sink) for sink in outputs.own_sinks("", source)]
+            made += outputs.shared_sinks(live=source.info.live, stop=stop)
+            for event, _ in stack.enter_context(closing(events_of(source, settings, [*made, *sinks], stop=stop))):
+                yield event
     if source.problem:
         raise CutShortError(source.problem)
-
-
-def _sinks(
-    settings: Settings, source: Source, inputs: list[AnyPath | None], stop: threading.Event | None
-) -> Iterator[Sink]:
-    """The event file comes last, so that it has what the others add to an event."""
-    if settings.output:
-        from streamdet.sinks.video import VideoSink
-
-        yield VideoSink(settings.output, source, quality=settings.quality, mute=settings.mute)
-    if settings.preview:
-        from streamdet.sinks.preview import Preview
-
-        yield (preview := Preview(source.info.name, port=settings.preview_port))
-        log.warning("Preview: %s", preview.url)
-    if settings.snapshots:
-        from streamdet.sinks.snapshots import Snapshots
-
-        yield Snapshots(settings.snapshots, source.info, inputs=inputs, overwrite=settings.overwrite)
-    if settings.events:
-        yield EventFile(settings.events, brief=settings.appearances, stop=stop)
 
 
 def open_configured(

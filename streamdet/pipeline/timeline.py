@@ -21,10 +21,13 @@ Pairs = Iterator[tuple[Event, Frame | None]]
 class Timeline:
     """Passes one stream's results through its tracker. `frame` and `enter` events come with any frame that was kept."""
 
-    def __init__(self, source: Source, settings: Settings, targets: list[Target], command: str) -> None:
+    def __init__(
+        self, source: Source, settings: Settings, targets: list[Target], command: str, name: str | None
+    ) -> None:
         from streamdet.tracks import Tracker
 
         self._source, self._targets, self._command = source, targets, command
+        self._name, self._prefix = name, f"{name}: " if name else ""
         info, thresholds = source.info, {target.label: target.threshold for target in targets}
         separate = info.still or info.photos or too_far_apart(source.window.every)
         self._tracker = Tracker(
@@ -37,6 +40,14 @@ class Timeline:
 
     def events(self, items: Iterable[Result | Notice]) -> Pairs:
         """All the events of the run."""
+        for event, frame in self._events(items):
+            if self._name and isinstance(event, Start) and event.source != self._name:
+                event.address = event.source
+            if self._name:
+                event.source = self._name
+            yield event, frame
+
+    def _events(self, items: Iterable[Result | Notice]) -> Pairs:
         source = self._source
         self._warn()
         yield self._now(self._start()), None
@@ -77,8 +88,11 @@ class Timeline:
 
     def _frame(self, result: Result) -> Pairs:
         if result.observation and result.observation.size != self._size:
-            width, height = self._size = result.observation.size
-            self._tracker.insert(Resize(result.number, round(result.time, 6), width, height))
+            resize = Resize(result.number, round(result.time, 6), *result.observation.size)
+            if not self._size[0]:
+                resize.zones, resize.lines = self._tracker.outlines(result.observation.size)
+            self._size = result.observation.size
+            self._tracker.insert(resize)
         if result.wall_time is not None:
             self._epoch = result.wall_time - result.time
         self._held.append(result)
@@ -87,7 +101,11 @@ class Timeline:
     def _notice(self, notice: Notice) -> Pairs:
         yield from self._paired(self._tracker.flush())
         kind = Lost if notice.kind == "lost" else Reconnected
-        log.info(f"The source is lost: {notice.reason}" if kind is Lost else "The source is back.")
+        if kind is Lost:
+            state = "is lost" if self._size[0] else "is down, and is being waited for"
+            log.warning("%sThe source %s: %s", self._prefix, state, notice.reason)
+        else:
+            log.warning("%sThe source is %s.", self._prefix, "back" if self._size[0] else "up")
         yield kind(round(notice.time, 6), notice.reason or None, wall_time=round(notice.wall_time, 3)), None
 
     def _paired(self, events: list[Event]) -> Pairs:
@@ -109,5 +127,5 @@ class Timeline:
 
     def _warn(self) -> None:
         for warning in self._source.warnings[self._warned :]:
-            log.warning("Warning: %s", warning)
+            log.warning("%sWarning: %s", self._prefix, warning)
             self._warned += 1

@@ -1,4 +1,4 @@
-"""The outputs of a run. To add one, write a Sink and make it in `pipeline.session`.
+"""The outputs of a run. To add one, write a Sink and make it in `pipeline.outputs`.
 
 Those that paint are imported from their own modules, as they are slow to load.
 """

@@ -1,45 +1,84 @@
-"""A picture of each object as it enters."""
+"""The best view of each object so far, cut out and as a whole frame."""
 
-import re
-import secrets
-import time
-from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from streamdet.destination import AnyPath, check_outputs, writing
-from streamdet.events import Enter, Event
+from streamdet.destination import write_bytes
+from streamdet.events import Detection, Enter, Event, Exit, FrameEvent
+from streamdet.sinks.archive import Names
 from streamdet.sinks.base import Sink
-from streamdet.source import Frame, SourceInfo
-from streamdet.video import save_crop
+from streamdet.source import Frame
+from streamdet.video import Canvas, save_crop
+from streamdet.video.crops import encode_image
+from streamdet.video.overlay import painter
+from streamdet.video.views import merit, sharpness
+
+PATTERN = r"track\d+(-frame)?\.jpg"
+
+_BETTER = 1.1  # times the worth of the best view, for a new one to replace it
+_MIN_MERIT = 0.6  # as a share of the best view's; no sharpness makes up for less
+_MIN_INTERVAL = 1.0  # seconds between writes for one track
+
+
+@dataclass(slots=True)
+class _Track:
+    crop: Path
+    whole: Path
+    saved_at: float
+    merit: float = 0.0
+    worth: float = 0.0
+    unsaved: tuple[Frame, Detection] | None = None
 
 
 class Snapshots(Sink):
-    """Each `enter` event gets the name of its `snapshot`, which is on disk by then.
+    """`enter` and `exit` get the names of both files, which are on disk by then.
 
-    Files are named after the source and the track. For a live source they are named after when the run began, with a
-    few random letters, since other runs may share the folder.
+    A better view replaces them, atomically, until the track's `exit`.
     """
 
     needs_frames = True
 
-    def __init__(self, folder: AnyPath, info: SourceInfo, *, inputs: Iterable[AnyPath | None], overwrite: bool) -> None:
-        self._folder, self._overwrite = Path(folder), overwrite
-        if info.live:
-            self._prefix = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
-        else:
-            self._prefix = re.sub(r'[<>:"\\|?*]', "_", Path(info.name).stem[:60].strip(".-") or "input")
-        own = re.compile(re.escape(self._prefix) + r"-track\d+\.jpg")
-        with writing(folder):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            earlier = [path for path in self._folder.iterdir() if own.fullmatch(path.name)]
-        check_outputs(earlier or [self._path(1)], inputs=inputs, overwrite=overwrite)
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._tracks: dict[int, _Track] = {}
 
     def write(self, event: Event, frame: Frame | None = None) -> None:
-        if frame and isinstance(event, Enter) and event.box:
-            path = self._path(event.track)
-            check_outputs([path], overwrite=self._overwrite)  # another run may share the folder
-            save_crop(path, frame, event.box)
-            event.snapshot = str(path)
+        if isinstance(event, Enter) and frame and event.box:
+            crop, whole = (self._names.claim(f"track{event.track}{part}", ".jpg") for part in ("", "-frame"))
+            track = self._tracks[event.track] = _Track(crop, whole, event.time)
+            first = Detection(event.track, event.label or "", event.box, event.score or 0.0)
+            first.eyes, first.landmarks, first.filled = event.eyes, event.landmarks, event.filled
+            _offer(track, frame, first)
+            _save(track)
+            event.snapshot, event.snapshot_frame = str(crop), str(whole)
+        elif isinstance(event, FrameEvent) and frame:
+            for one in event.detections:
+                _offer(self._tracks[one.track], frame, one)
+            waiting = (track for track in self._tracks.values() if track.unsaved)
+            oldest = min(waiting, key=lambda track: track.saved_at, default=None)
+            if oldest and event.time - oldest.saved_at >= _MIN_INTERVAL:  # one a frame, so a crowd causes no stall
+                oldest.saved_at = event.time
+                _save(oldest)
+        elif isinstance(event, Exit):
+            track = self._tracks.pop(event.track)
+            _save(track)
+            self._names.release(track.crop)
+            self._names.release(track.whole)
+            event.snapshot, event.snapshot_frame = str(track.crop), str(track.whole)
 
-    def _path(self, track: int) -> Path:
-        return self._folder / f"{self._prefix}-track{track}.jpg"
+
+def _offer(track: _Track, frame: Frame, one: Detection) -> None:
+    its_merit = merit(one, frame.width, frame.height)
+    if its_merit >= _MIN_MERIT * track.merit:
+        worth = its_merit * (sharpness(frame.luma(), one.box) + 0.01)  # among flat pictures, merit still decides
+        if worth > _BETTER * track.worth or not track.worth:
+            track.merit, track.worth, track.unsaved = its_merit, worth, (frame, one)
+
+
+def _save(track: _Track) -> None:
+    if track.unsaved:
+        (frame, one), track.unsaved = track.unsaved, None
+        save_crop(track.crop, frame, one.box)
+        canvas = Canvas.of(frame)
+        painter([Detection(one.track, one.label, one.box, one.score)])(canvas)  # a box, with nothing over the face
+        write_bytes(track.whole, encode_image(canvas.rgb(), ".jpg", 85))

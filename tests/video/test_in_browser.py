@@ -3,16 +3,17 @@
 import socket
 import urllib.error
 import urllib.request
-from urllib.parse import urlsplit
 
 import pytest
 
 from streamdet.errors import StreamdetError
+from streamdet.settings import Settings
 from streamdet.sinks.preview import Preview
 from streamdet.source import open_source
 from streamdet.video import VideoWriter
 from tests.browser import SHOWN_NUMBER, chromium, wait_for
-from tests.source.media import make_video
+from tests.source.media import make_video, numbered
+from tests.source.servers import free_port
 
 
 @pytest.fixture(scope="module")
@@ -27,31 +28,46 @@ def test_the_preview_shows_each_new_frame_painted_even_at_a_new_size(browser, tm
         open_source(make_video(tmp_path / "b.mp4", size=(192, 64))) as b,
     ):
         small, large = list(a), list(b)
-    with Preview("<b>door</b>") as preview:
-        preview.show(small[3])
+    with Preview(["<b>door</b>"]) as preview:
+        (panel,) = preview.panels
+        panel.show(small[3])
         browser.get(preview.url)
-        wait_for(browser, f"document.images[0].naturalWidth == 96 && {SHOWN_NUMBER} == 3")
-        preview.show(small[4], lambda canvas: canvas.fill(0, 0, 8, 32, (235, 128, 128)))
+        wait_for(browser, f"document.images[0]?.naturalWidth == 96 && {SHOWN_NUMBER} == 3")
+        panel.show(small[4], lambda canvas: canvas.fill(0, 0, 8, 32, (235, 128, 128)))
         wait_for(browser, f"{SHOWN_NUMBER} == 5")
-        preview.show(large[20])
+        panel.show(large[20])
         wait_for(browser, f"document.images[0].naturalWidth == 192 && {SHOWN_NUMBER} == 20")
-    assert browser.title.startswith("<b>door</b>")
+    assert browser.title.startswith("<b>door</b>") and "<b>door</b>" in wait_for(browser, "document.body.innerText")
+
+
+def test_the_preview_shows_many_sources_and_comes_back_after_a_restart(browser):
+    frame = next(iter(open_source([numbered(3, 96, 64)])))
+    names, fixed = [f"café & {number}" for number in range(8)], {"port": free_port(), "key": "a-fixed-key"}
+    with Preview(names, **fixed) as preview:
+        for panel in preview.panels[1:]:
+            panel.show(frame)
+        browser.get(preview.url.rstrip("/"))
+        wait_for(browser, "[...document.images].filter((image) => image.naturalWidth).length == 7")
+    wait_for(browser, "document.body.innerText.includes('not running')")
+    with Preview(names, **fixed) as preview:
+        preview.panels[0].show(frame)
+        wait_for(browser, f"document.images[0].naturalWidth && {SHOWN_NUMBER} == 3")
 
 
 def test_the_preview_is_for_this_machine_and_for_whoever_has_its_address():
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with Preview() as preview:
-        port = urlsplit(preview.url).port
-        assert preview._server.socket.getsockname() == ("127.0.0.1", port)
+    with Preview(["door"], host=Settings().preview_host) as preview:
+        assert preview._server.socket.getsockname()[0] == "127.0.0.1"
         with opener.open(preview.url) as page:
             assert page.status == 200
-        with pytest.raises(urllib.error.HTTPError, match="404"):
-            opener.open(f"http://127.0.0.1:{port}/stream")
+        for path in ("", "stream", "state", f"{preview.key[:-1]}/", f"{preview.key}/picture?source=gate"):
+            with pytest.raises(urllib.error.HTTPError, match="404"):
+                opener.open(f"{preview.origin}/{path}")
 
 
 def test_a_port_in_use_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(StreamdetError, match="in use"):
-        Preview(port=taken.getsockname()[1])
+        Preview(["door"], port=taken.getsockname()[1])
 
 
 @pytest.mark.parametrize("container", ["mp4", "mov", "mkv", "webm"])

@@ -7,7 +7,9 @@ import click
 
 from streamdet_train.cli import ANY_PATH, FILE, LazyGroup
 
-_MODULES = {name: f"bench.{name}" for name in ("faces", "people", "video", "soak", "tracking", "clips", "redaction")}
+_MODULES = {
+    name: f"bench.{name}" for name in ("faces", "people", "video", "soak", "cameras", "tracking", "clips", "redaction")
+}
 
 
 @click.group("bench", cls=LazyGroup, modules=_MODULES, invoke_without_command=True)
