@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from streamdet.source.display import Display
     from streamdet.yuv import Yuv
 
+MAX_STEP = 0.1255
+"""The most seconds between two frames that are not skippable, so that a quarter of a second holds two."""
+
 
 @dataclass(slots=True, eq=False)
 class Frame:
@@ -42,7 +45,7 @@ class Frame:
 
     @property
     def skippable(self) -> bool:
-        """Whether the search may pass over it. See Note [Stretches]."""
+        """Whether it is decoded only on demand. See Note [Stretches]."""
         return False
 
     def luma(self) -> np.ndarray:

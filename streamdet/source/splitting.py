@@ -12,15 +12,13 @@ import av
 
 from streamdet.source import bitstream
 from streamdet.source.decode import Decoder
-from streamdet.source.frame import Frame
+from streamdet.source.frame import MAX_STEP, Frame
 from streamdet.source.skipping import MiniGop, mini_gops
 from streamdet.source.stretch import Codec, Coded, Slot, Stretch
 from streamdet.source.times import Window
 
 CODECS = ("h264", "hevc", "mpeg1video", "mpeg2video", "vp9", "libdav1d")
 """Decoders that need nothing at a keyframe but the stream's header."""
-MAX_STEP = 0.1255
-"""The most seconds between two frames that are not skippable, so that a quarter of a second holds two."""
 
 _MIN_SECONDS, _ENOUGH_BYTES = 2.0, 8 << 20  # a stretch ends at the first keyframe after either
 _MAX_PACKETS, _MAX_BYTES = 10_000, 64 << 20

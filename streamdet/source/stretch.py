@@ -11,6 +11,7 @@ import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import av
 
@@ -80,24 +81,30 @@ class StretchDecoder:
         self._stretch, self._threads = stretch, stretch.codec.threads if alone else stretch.threads
         self._displays = copy.copy(stretch.codec.displays)
         self._every_frame, self.damage = every_frame, Damage(0, False)
+        self._skipped: WeakValueDictionary[Slot, _Skippable] = WeakValueDictionary()
         self._begin(stretch.slots[0].pts)
 
     def __iter__(self) -> Iterator[Frame]:
         last = None
         for slot in self._stretch.slots:
             if slot.skippable and last:
-                yield _Skippable(slot, last, self, self._frame(slot) or last if self._every_frame else None)
+                skippable = _Skippable(slot, last, self)
+                if self._every_frame:
+                    skippable.fill(self._frame(slot))
+                else:
+                    self._skipped[slot] = skippable
+                yield skippable
             elif frame := self._frame(slot):
                 yield (last := frame)
         for _ in self._pictures:  # to learn of damage at the end
             pass
 
-    def fetch(self, slot: Slot) -> Frame | None:
-        """A frame that was skipped. They must be asked for in order, and before the second frame after them."""
-        if not self._every_frame:
-            self._every_frame = True
-            self._begin(slot.pts)
-        return self._frame(slot)
+    def fetch(self) -> None:
+        """Decode the skipped frames that are still in use, and skip no more."""
+        skipped, self._every_frame = list(self._skipped.items()), True
+        self._begin(skipped[0][0].pts)
+        for slot, frame in skipped:
+            frame.fill(self._frame(slot))
 
     def _begin(self, first: int) -> None:
         self._pictures, self._next = self._decode(first if self._every_frame else None), None
@@ -151,23 +158,22 @@ def _packet(coded: Coded) -> av.Packet:
 class _Skippable(Frame):
     """Its picture is fetched on first use. If it cannot be decoded, it shows the frame before."""
 
-    __slots__ = ("_before", "_decoder", "_slot")
+    __slots__ = ("__weakref__", "_before", "_decoder")
 
-    def __init__(self, slot: Slot, before: Frame, decoder: StretchDecoder, decoded: Frame | None) -> None:
+    def __init__(self, slot: Slot, before: Frame, decoder: StretchDecoder) -> None:
         self.index, self.time, self.wall_time, self.file, self.work_map = slot.number, slot.time, None, None, None
-        self._slot, self._before, self._decoder = slot, before, decoder
-        if decoded:
-            self._fill(decoded)
+        self._before, self._decoder = before, decoder
 
     @property
     def skippable(self) -> bool:
         return True
 
+    def fill(self, decoded: Frame | None) -> None:
+        frame = decoded or self._before
+        self.picture, self.display, self.duration = frame.picture, frame.display, frame.duration
+
     def __getattr__(self, name: str) -> Any:
         if name not in ("picture", "display", "duration"):
             raise AttributeError(name)
-        self._fill(self._decoder.fetch(self._slot) or self._before)
+        self._decoder.fetch()
         return getattr(self, name)
-
-    def _fill(self, frame: Frame) -> None:
-        self.picture, self.display, self.duration = frame.picture, frame.display, frame.duration

@@ -28,5 +28,5 @@ def load_models(settings: Settings, *, separate: bool = False) -> Models:
 def _search(file: Path, version: int, min_size: float, thorough: bool, turned: bool) -> Search:
     search = (TurnedSearch if turned else Search)(load_model(file), min_size=min_size, thorough=thorough)
     search.compile()
-    apart(NO_ROWS, NO_ROWS)
+    apart(NO_ROWS, NO_ROWS, 0.0)
     return search

@@ -2,6 +2,7 @@ import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from streamdet import StreamdetError
@@ -125,7 +126,8 @@ def test_a_model_that_cannot_follow_searches_every_frame_beside_one_that_can(tmp
         return [sorted(one["box"] for one in event["detections"] if one["label"] == label) for event in frames]
 
     assert boxes([bare, "face"], "bare") == boxes(bare, "bare") != [[]] * 20
-    assert boxes([bare, "face"], "face") == boxes("face", "face")
+    for beside, alone in zip(boxes([bare, "face"], "face"), boxes("face", "face"), strict=True):
+        assert np.array(beside) == pytest.approx(np.array(alone), abs=3)  # alone, some frames are interpolated
 
 
 def test_settings_that_fit_no_model_are_refused(tmp_path):

@@ -41,6 +41,21 @@ def test_a_still_scene_is_searched_once_and_keeps_its_face(finds):
     assert sum(finds) == 1
 
 
+def test_frames_are_looked_at_only_where_something_happens():
+    def filled(pictures):
+        return [
+            [one.get("filled", False) for one in event["detections"]] for event in of_type(search(pictures), "frame")
+        ]
+
+    assert filled(scene((20 + number, 40)) for number in range(31)) == [[number % 3 > 0] for number in range(31)]
+    assert filled(scene((10 + 12 * number, 40)) for number in range(19)) == [[False]] * 19
+
+
+@pytest.mark.parametrize("leaving", range(11, 15))
+def test_a_face_is_reported_up_to_its_last_frame(leaving):
+    assert counts(search([scene((200, 60))] * leaving + [ground()] * 12)) == [1] * leaving + [0] * 12
+
+
 def test_only_some_frames_and_their_changed_blocks_are_searched(finds):
     search(scene((20 + number, 40)) for number in range(51))
     assert len(finds) == 10
@@ -107,4 +122,4 @@ def test_apart_agrees_with_numpy(rows, others):
     sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
     areas = np.sort(np.broadcast_arrays(a[..., 2:].prod(2), b[..., 2:].prod(2)), 0)
     same = (sides.clip(0).prod(2) > 0.45 * areas[0]) & (areas[1] < 9 * areas[0])
-    assert np.array_equal(apart(rows, others), rows[~same.any(1)])
+    assert np.array_equal(apart(rows, others, 0.45), rows[~same.any(1)])

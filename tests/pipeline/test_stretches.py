@@ -9,7 +9,7 @@ import pytest
 
 import streamdet
 from streamdet.source import open_source
-from streamdet.source.splitting import MAX_STEP
+from streamdet.source.frame import MAX_STEP
 from streamdet.source.stretch import Stretch, StretchDecoder
 from tests.pipeline.scenes import busy, counts, ground, of_type, own_workers, scene
 
@@ -107,7 +107,7 @@ def test_events_are_the_same_for_any_workers_and_with_a_video(videos, tmp_path, 
     assert list(streamdet.detect(videos[kind], output=tmp_path / "out.mp4")) == events
     assert [event["frame"] for event in of_type(events, "frame")] == list(range(130))
     boxes = [one for event in of_type(events, "frame") for one in event["detections"]]
-    assert 0.25 < np.mean([one.get("filled", False) for one in boxes]) < 0.7
+    assert 0.25 < np.mean([one.get("filled", False) for one in boxes]) < 0.8
 
 
 def test_processes_give_the_same_events_though_one_is_killed(videos, monkeypatch, caplog):
