@@ -7,37 +7,37 @@ import cv2
 import numpy as np
 
 from streamdet.redaction.covers import Cover
-from streamdet.video.canvas import BLACK, Canvas
+from streamdet.video.canvas import BLACK, WHITE, Canvas
 
-_CELLS = 4  # averages across a cover with its soft edge, which is about two and a half across the face
-_MIN_CELL = 8  # pixels
-_WHITE = 235
+_CELLS, _TIGHT_CELLS = 4, 3  # averages across a cover, which has padding and a soft edge, and across an added box
+_SAMPLES = 96  # across a cover, from which they are taken
+_EDGE_SAMPLES = 12  # across a soft edge, at most
 
 
 def paint(canvas: Canvas, covers: Iterable[Cover], style: str) -> None:
     """Hide what lies under the covers. The largest go last, so that nothing finer lies over them."""
     for cover, (rows, columns), opacity in _masks(canvas, covers):
-        cell = max(2 * (min(cover.half_width, cover.half_height) + cover.feather) / _CELLS, _MIN_CELL)
-        whole = [min(max(round(2 * reach / cell), 1), 2 * _CELLS) for reach in cover.extent]
-        shares = opacity.shape[1] / (2 * cover.extent[0]), opacity.shape[0] / (2 * cover.extent[1])
-        cells = [min(max(round(count * share), 1), count) for count, share in zip(whole, shares, strict=True)]
         halved = slice(rows.start // 2, -(-rows.stop // 2)), slice(columns.start // 2, -(-columns.stop // 2))
         coarse = cv2.dilate(opacity, np.ones((2, 2), np.uint8), anchor=(0, 0))[::2, ::2].copy()
         areas = canvas.y[rows, columns], canvas.u[halved], canvas.v[halved]
-        for area, weights, black in zip(areas, (opacity, coarse, coarse), BLACK, strict=True):
-            _blend(area, np.full_like(area, black) if style == "solid" else _averaged(area, cells, style), weights)
+        (across, down), cells = cover.extent, _CELLS if cover.feather else _TIGHT_CELLS
+        box = np.array([cover.x - across - columns.start, cover.y - down - rows.start, 2 * across, 2 * down])
+        for area, weights, black, step in zip(areas, (opacity, coarse, coarse), BLACK, (1, 2, 2), strict=True):
+            over = np.full_like(area, black) if style == "solid" else _averaged(area, box / step, cells, style)
+            _blend(area, over, weights)
 
 
 def paint_matte(canvas: Canvas, covers: Iterable[Cover]) -> None:
     """Paint the covers' opacity in white, on a black canvas."""
     for _, area, opacity in _masks(canvas, covers):
-        _blend(canvas.y[area], np.full(opacity.shape, _WHITE, np.uint8), opacity)
+        _blend(canvas.y[area], np.full(opacity.shape, WHITE[0], np.uint8), opacity)
 
 
 def opacity_of(cover: Cover, rows: slice, columns: slice) -> np.ndarray:
     """For each pixel of a part of the picture, float32 from 0 to 1."""
-    x = np.arange(columns.start, columns.stop, dtype=np.float32) + np.float32(0.5 - cover.x)
-    y = np.arange(rows.start, rows.stop, dtype=np.float32)[:, None] + np.float32(0.5 - cover.y)
+    step = max(int(cover.feather / _EDGE_SAMPLES), 1)
+    x = np.arange(columns.start, columns.stop, step, np.float32) + np.float32(step / 2 - cover.x)
+    y = np.arange(rows.start, rows.stop, step, np.float32)[:, None] + np.float32(step / 2 - cover.y)
     if not cover.feather:  # every pixel that it touches
         return ((abs(x) < cover.half_width + 0.5) & (abs(y) < cover.half_height + 0.5)).astype(np.float32)
     c, s = cos(radians(cover.tilt)), sin(radians(cover.tilt))
@@ -47,8 +47,10 @@ def opacity_of(cover: Cover, rows: slice, columns: slice) -> np.ndarray:
     else:
         radius = cv2.magnitude(along / cover.half_width, up / cover.half_height)
         outside = (1 - 1 / np.maximum(radius, 1)) * cv2.magnitude(along, up)
-    linear = np.clip(1 - outside / cover.feather, 0, 1).astype(np.float32, copy=False)
-    return linear * linear * (3 - 2 * linear)
+    inset = 1.5 * (step - 1)  # so that enlarging spreads the edge neither inwards nor outwards
+    linear = np.clip(1 - (outside - inset) / (cover.feather - 2 * inset), 0, 1).astype(np.float32, copy=False)
+    opacity = cv2.resize(linear * linear * (3 - 2 * linear), None, fx=step, fy=step, interpolation=cv2.INTER_LINEAR)
+    return opacity[: rows.stop - rows.start, : columns.stop - columns.start]
 
 
 def _masks(canvas: Canvas, covers: Iterable[Cover]) -> Iterator[tuple[Cover, tuple[slice, slice], np.ndarray]]:
@@ -65,13 +67,19 @@ def _span(centre: float, reach: float, length: int) -> slice:
     return slice(max(floor((centre - reach) / 2) * 2, 0), min(ceil((centre + reach) / 2) * 2, length))
 
 
-def _averaged(area: np.ndarray, cells: list[int], style: str) -> np.ndarray:
-    skip = max(min(area.shape) // 48, 1)  # so many samples give the same averages
-    means = cv2.resize(area[::skip, ::skip], cells, interpolation=cv2.INTER_AREA)
-    if style == "mosaic":
-        return cv2.resize(means, area.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    soft = cv2.GaussianBlur(cv2.resize(means, None, fx=4, fy=4, interpolation=cv2.INTER_LINEAR), (5, 5), 1.5)
-    return cv2.resize(soft, area.shape[::-1], interpolation=cv2.INTER_LINEAR)
+def _averaged(area: np.ndarray, box: np.ndarray, cells: int, style: str) -> np.ndarray:
+    """The area as a few averages. Their grid is fixed to the cover's `box`, so it does not shimmer as that moves."""
+
+    def to_area(side: int) -> np.ndarray:
+        (x, y), (across, down) = box[:2] - 0.5, box[2:] / side
+        return np.array([[across, 0, x + across / 2], [0, down, y + down / 2]])
+
+    flags, edge = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+    samples = cv2.warpAffine(area, to_area(_SAMPLES), (_SAMPLES, _SAMPLES), flags=flags, borderMode=edge)
+    means, method = cv2.resize(samples, (cells, cells), interpolation=cv2.INTER_AREA), cv2.INTER_NEAREST
+    if style == "blur":
+        means, method = cv2.GaussianBlur(cv2.resize(means, None, fx=8, fy=8), (0, 0), 2.5), cv2.INTER_LINEAR
+    return cv2.warpAffine(means, to_area(len(means)), area.shape[::-1], flags=method, borderMode=edge)
 
 
 def _blend(area: np.ndarray, over: np.ndarray, opacity: np.ndarray) -> None:

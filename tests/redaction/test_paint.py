@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -34,8 +35,11 @@ def test_no_style_leaves_features_at_any_size(style, size):
 @pytest.mark.parametrize("seed", range(30))
 def test_a_cover_is_opaque_inside_its_outline_and_clear_beyond_its_soft_edge(seed):
     random = np.random.default_rng(seed)
-    (width, height), shape = random.integers(41, 90, 2).tolist(), ("ellipse", "box")[seed % 2]
-    cover = Cover(*random.uniform(0, 40, 2), *random.uniform(8, 40, 2), random.uniform(-90, 90), shape, 1)
+    scale, shape = (1, 1, 15)[seed % 3], ("ellipse", "box")[seed % 2]
+    width, height = random.integers(41 * scale, 90 * scale, 2).tolist()
+    cover = Cover(
+        *scale * random.uniform(0, 40, 2), *scale * random.uniform(8, 40, 2), random.uniform(-90, 90), shape, 1
+    )
     canvas = filled(width, height, lambda plane: 200)
     paint(canvas, [cover], "solid")
     y, x = np.mgrid[:height, :width] + 0.5
@@ -54,3 +58,12 @@ def test_the_edge_is_soft_but_an_added_box_is_exact():
     row, columns = slice(50, 51), slice(0, 100)
     assert abs(np.diff(opacity_of(Cover(50, 50, 30, 40, 0, "ellipse", 1), row, columns))).max() < 0.3
     assert opacity_of(Cover.of_box((10.5, 0, 20, 99)), row, columns)[0].tolist() == [0] * 10 + [1] * 21 + [0] * 69
+
+
+def test_the_blur_of_a_still_picture_does_not_flicker_as_its_cover_drifts():
+    noise, middles = cv2.resize(np.random.default_rng(0).integers(16, 235, (20, 20), np.uint8), (200, 200)), []
+    for step in range(60):
+        canvas = filled(200, 200, lambda plane: noise[: len(plane), : len(plane)])
+        paint(canvas, [Cover(90 + step / 4, 100, 40 + step / 4, 60, step / 2, "ellipse", 1)], "blur")
+        middles.append(canvas.y[80:120, 80:120].astype(int))
+    assert abs(np.diff(middles, axis=0)).max() <= 3
