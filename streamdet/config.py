@@ -1,5 +1,7 @@
 """Reading a YAML config file."""
 
+import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,8 @@ import yaml
 from streamdet.errors import StreamdetError
 
 MAX_CONFIG_BYTES = 1 << 20
+
+_PASTED_SPACES = re.compile(r"(?m)(?:^|(?<=[:,]))(?:[ \xa0]|-(?=[ \xa0]))+")  # web pages give no-break ones
 
 
 class _Loader(yaml.SafeLoader):
@@ -39,12 +43,14 @@ def read_config(path: Path) -> dict[str, Any]:
             text = file.read(MAX_CONFIG_BYTES + 1)
         if len(text) > MAX_CONFIG_BYTES:
             raise StreamdetError(f"it is larger than {MAX_CONFIG_BYTES >> 20} MB")
-        fields = yaml.load(text, _Loader)
+        decoded = text.decode(json.detect_encoding(text))
+        fields = yaml.load(_PASTED_SPACES.sub(lambda spaces: spaces[0].replace("\xa0", " "), decoded), _Loader)
     except OSError as error:
         raise StreamdetError(error.strerror or str(error)) from None
     except yaml.MarkedYAMLError as error:  # its own text quotes the line, which may hold a password
         mark = error.problem_mark or error.context_mark
-        raise StreamdetError(f"line {mark.line + 1 if mark else 1}: {error.problem}") from None
+        problem = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
+        raise StreamdetError(f"line {mark.line + 1 if mark else 1}: {problem}") from None
     except (yaml.YAMLError, RecursionError, ValueError):
         raise StreamdetError("it is not YAML text; save it as UTF-8") from None
     if not isinstance(fields, dict | None):

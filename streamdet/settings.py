@@ -145,6 +145,8 @@ def _split(layer: _Fields, saved: Mapping[str, _Fields] = {}) -> tuple[_Fields, 
     for number, (name, entry) in enumerate(entries, 1):
         if name is None and isinstance(entry, str) and entry in saved:
             name, entry = entry, saved[entry]
+        if str(name).replace("-", "_") in Settings.__struct_fields__ and not isinstance(entry, Mapping):
+            raise StreamdetError(f"`{name}` is a setting, but stands among the sources' names; indent it under one")
         own = dict(entry) if isinstance(entry, Mapping) else {"source": entry}
         name = own.pop("name", None) if name is None else name
         if not (name is None or (isinstance(name, str) and name.strip() and name.isprintable())):

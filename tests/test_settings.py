@@ -46,6 +46,8 @@ def test_flags_win_over_the_file_and_the_file_over_defaults(load):
         ("output:", "output", None),
         ("output: ~/a.mp4", "output", str(Path.home() / "a.mp4")),
         ("tracks: {lost: 4.}", "tracks", TrackSettings(lost=4)),
+        ("tracks:\n\xa0\xa0lost:\xa04", "tracks", TrackSettings(lost=4)),
+        ("source: a\xa0b.mp4", "source", "a\xa0b.mp4"),
         ("# nothing", "workers", None),
     ],
 )
@@ -82,6 +84,8 @@ def test_files_from_windows_editors_load(load, encoding):
         ("sources: {a: {source: x, workers: 1}}", "a: `workers` is set for the whole run"),
         ("sources: {a: {source: x, rotate: 5}}", "a: rotate: "),
         ("sources:\n  a:\n  source: x", "a: it needs a `source`"),
+        ("sources:\n  a: x\n  rotate: 90", "`rotate` is a setting"),
+        ("sources:\n\ta: x", "line 2: indent with spaces"),
         ("sources: {no: x}", "source 1: .* in quotes"),
         ("sources: [{name: a, source: x}, {name: a, source: y}]", "two sources are named a"),
         ("sources:\n  - a: rtsp://me:hunter2@camera/", "source 1: unknown setting `a`"),

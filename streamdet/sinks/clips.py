@@ -46,7 +46,7 @@ class Clips(Sink):
             event.clip = str(self._visit.path)
         elif isinstance(event, Exit):
             self._tracks.discard(event.track)
-            event.clip = self._visit and str(self._visit.path)
+            event.clip = str(self._visit.path) if self._visit else None
         elif isinstance(event, FrameEvent):
             self._since = event.time if self._since is None else self._since
             self._last_seen = event.time if event.detections else self._last_seen
