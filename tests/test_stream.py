@@ -1,5 +1,8 @@
 """The library in a user's own loop."""
 
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -92,3 +95,11 @@ def test_a_detector_takes_several_models_and_settings_by_label(tmp_path):
     models = ["face", changed_model(tmp_path / "head.npz", name="head", label="head")]
     assert sorted(one.label for one in streamdet.Detector(models).detect(scene((40, 40)))) == ["face", "head"]
     assert [one.label for one in streamdet.Detector(models, min_size={"head": 150}).detect(scene((40, 40)))] == ["face"]
+
+
+def test_a_loop_of_ones_own_does_not_load_pyav_which_makes_imshow_hang():
+    code = (
+        "import sys, numpy, streamdet; frame = numpy.zeros((64, 64, 3), 'u1'); streamdet.Detector().detect(frame);"
+        "streamdet.draw(frame, streamdet.Stream().update(frame)); print('av' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -31,7 +31,7 @@ def events_of(
     Once there has been a `start` there is an `end`, also when `stop` is set, and before a StreamdetError is raised.
     Several sources may share a `pool`, each in a thread of its own. A `name` is put in every event as `source`.
     """
-    sinks, faults = list(sinks), list[StreamdetError]()
+    sinks = list(sinks)
     keep_frames = keep_frames or any(sink.needs_frames for sink in sinks)
     with ExitStack() as stack:
         pool = pool or stack.enter_context(Pool(settings.workers))
@@ -43,26 +43,28 @@ def events_of(
             searching = Searching(source, settings, pool, keep_frames=keep_frames)
         timeline = Timeline(source, settings, searching.targets, command, name)
         for event, frame in timeline.events(stack.enter_context(closing(iter(searching)))):
-            if isinstance(event, End):
-                faults += searching.faults
-            for sink in tuple(sinks):
-                if faults and isinstance(event, End):
-                    event.complete = False
-                try:
-                    sink.write(event, frame)
-                except StreamdetError as error:  # such as a full disk; the other sinks still get their end
-                    if isinstance(event, Start):
-                        raise
-                    faults.append(error)
-                    sinks.remove(sink)
-                    source.interrupt()
-            if faults and isinstance(event, End):
-                event.complete = False
+            _deliver(event, frame, sinks, searching.faults)
             yield event, frame if isinstance(event, FrameEvent) else None
-            if stop and stop.is_set():
+            if searching.faults or (stop and stop.is_set()):
                 source.interrupt()
-    if faults:
-        raise faults[0]
+    if searching.faults:
+        raise searching.faults[0]
+
+
+def _deliver(event: Event, frame: Frame | None, sinks: list[Sink], faults: list[StreamdetError]) -> None:
+    """A sink that fails, as on a full disk, is dropped. The others still get their `end`, which says so."""
+    if faults and isinstance(event, End):
+        event.complete = False
+    for sink in tuple(sinks):
+        try:
+            sink.write(event, frame)
+        except StreamdetError as error:
+            if isinstance(event, Start):
+                raise
+            if isinstance(event, End):
+                event.complete = False
+            faults.append(error)
+            sinks.remove(sink)
 
 
 def run(

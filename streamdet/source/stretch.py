@@ -15,8 +15,10 @@ from weakref import WeakValueDictionary
 
 import av
 
-from streamdet.source.display import Displays
+from streamdet.source.display import Display, Displays
 from streamdet.source.frame import Frame
+
+_Decoded = tuple[int, av.VideoFrame, Display]  # with its timestamp
 
 
 class Coded(NamedTuple):
@@ -107,7 +109,8 @@ class StretchDecoder:
             frame.fill(self._frame(slot))
 
     def _begin(self, first: int) -> None:
-        self._pictures, self._next = self._decode(first if self._every_frame else None), None
+        self._pictures = self._decode(first if self._every_frame else None)
+        self._next: _Decoded | None = None
 
     def _frame(self, slot: Slot) -> Frame | None:
         """None if its packet gave no picture."""
@@ -121,7 +124,7 @@ class StretchDecoder:
         codec = self._stretch.codec
         return Frame(slot.number, slot.time, picture.duration * codec.tick or 1 / codec.rate, picture, display)
 
-    def _decode(self, all_from: int | None) -> Iterator[tuple[int, av.VideoFrame, Any]]:
+    def _decode(self, all_from: int | None) -> Iterator[_Decoded]:
         codec, faults, failed = self._stretch.codec, 0, False
         context = av.CodecContext.create(codec.name, "r")
         assert isinstance(context, av.VideoCodecContext)
