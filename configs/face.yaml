@@ -3,7 +3,7 @@ name: face
 label: face
 min_size: 32
 least_height: 32
-least_label: 15
+least_label: 17
 overlap: 0.4
 false_alarms: 0.01
 
@@ -26,8 +26,8 @@ sets:
   - {name: backgrounds, background: 0.05, hold_out: 0.1, validate: true}
 
 augmentation:
-  {tilt_spread: 7, tilt_limit: 55, tilt_share: 0.18, stretch: 0.06, cut_share: 0.1, cover_share: 0.15,
-   damage_share: 0.3, grey_share: 0.2, tint_share: 0.1}
+  {tilt_spread: 7, tilt_limit: 55, tilt_share: 0.18, stretch: 0.06, cut_share: 0.08, cover_share: 0.1,
+   damage_share: 0.26, grey_share: 0.2, tint_share: 0.1}
 
 # A layer is [kernel side, stride, padding, channels].
 features:

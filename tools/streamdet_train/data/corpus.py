@@ -90,7 +90,8 @@ def _write_pixels(pictures: list[Picture], path: Path) -> tuple[np.ndarray, np.n
                 file.writelines(plane.data for plane in planes)
                 planes = [_halved(plane) for plane in planes]
 
-    path.write_bytes(b"")
+    with path.open("wb") as file:
+        file.truncate(lengths.sum() + 1)  # bilinear sampling may read one byte further
     parallel_map(write, len(pictures), "reading pictures")
     return layout, scales
 

@@ -10,11 +10,8 @@ import numpy as np
 
 from streamdet.engine.jit import kernel
 from streamdet_train.data.corpus import OCTAVES, Corpus
-from streamdet_train.data.photometry import NOISE, degrade
+from streamdet_train.data.photometry import NOISE, degrade, grid_of
 from streamdet_train.data.views import Augmentation, Views
-
-_BITS = 16  # places in a picture are fixed-point numbers, with this many bits after the point
-_ONE = 1 << _BITS
 
 
 class Tiles(NamedTuple):
@@ -85,6 +82,7 @@ def _draw(
     out_chroma: np.ndarray,
 ) -> None:
     luma, chroma = np.empty(out_luma.shape[1:], np.float32), np.empty(out_chroma.shape[1:], np.float32)
+    grids = grid_of(luma), grid_of(chroma[0])
     for n in range(len(out_luma)):
         matrix, octave = matrices[n], 0
         # One bilinear sample of a size in this range is about as sharp as the engine's levels and crops.
@@ -93,25 +91,23 @@ def _draw(
             octave, step = octave + 1, step / 2
         repeat_edges, plain, covered = rng.random() < repeat_share, rng.random() < 0.4, rng.random() < cover_share
         across, down, grey = rng.random(), rng.random(), rng.uniform(0, 255)
-        cover = (
-            rng.uniform(0, 2 * np.pi),
-            rng.uniform(0.25, 0.6),
-            rng.uniform(0.5, 1),
-            rng.uniform(0.15, 0.7),
-            rng.random(),
-        )
+        bearing, distance, towards = rng.uniform(0, 2 * np.pi), rng.uniform(0.25, 0.6), 0.8 * rng.random()
+        cover = (bearing, distance, distance * rng.uniform(0.5, 1), rng.uniform(0.15, 0.7), towards)
         for plane in range(3):
-            canvas, scale = (luma, 1.0) if plane == 0 else (chroma[plane - 1], 0.5)
-            behind = np.empty_like(canvas)
-            if plain:
-                behind[:] = rng.normal(128, 8) if plane else grey
-            else:
-                _copy_piece(pixels, _plane(backdrops[n], plane), across, down, behind)
+            canvas, grid, scale = (luma, grids[0], 1.0) if plane == 0 else (chroma[plane - 1], grids[1], 0.5)
+            hidden = np.empty(canvas.size, np.float32)  # the share of each pixel that the backdrop takes
             place = (centres[n], matrix, visible[n], scale, 0.5**octave)
-            _warp(pixels, _plane(layouts[n, octave], plane), place, repeat_edges, behind, canvas)
-            if covered:
-                _cover(canvas, behind, focus[n, 0] * scale, focus[n, 1] * scale, object_height * scale, cover)
-        degrade(luma, chroma, photometry, noise, rng, out_luma[n], out_chroma[n])
+            beyond = _warp(pixels, _plane(layouts[n, octave], plane), place, grid, canvas.reshape(-1), hidden)
+            if (beyond and not repeat_edges) or covered:
+                behind = np.full(canvas.shape, rng.normal(128, 8) if plane else grey, np.float32)
+                if not plain:
+                    _copy_piece(pixels, _plane(backdrops[n], plane), across, down, behind)
+                flat, backdrop = canvas.reshape(-1), behind.reshape(-1)
+                for k in range(0 if repeat_edges else len(flat)):
+                    flat[k] += hidden[k] * (backdrop[k] - flat[k])
+                if covered:
+                    _cover(canvas, backdrop, grid, focus[n] * scale, object_height * scale, cover)
+        degrade(luma, chroma, grids[0], photometry, noise, rng, out_luma[n], out_chroma[n])
 
 
 @kernel
@@ -137,49 +133,49 @@ def _copy_piece(pixels: np.ndarray, plane: tuple[int, int, int], across: float, 
 
 
 @kernel
-def _warp(
-    pixels: np.ndarray,
-    plane: tuple[int, int, int],
-    place: tuple,
-    repeat_edges: bool,
-    behind: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    (offset, height, width), (centre, matrix, visible, plane_scale, octave_scale) = plane, place
-    step, unit, half = octave_scale * _ONE, plane_scale * octave_scale * _ONE, _ONE // 2
-    a, b, c, d = int(matrix[0, 0] * step), int(matrix[0, 1] * step), int(matrix[1, 0] * step), int(matrix[1, 1] * step)
-    right = max(min(int(visible[2] * unit), width * _ONE) - _ONE - 1, 0)
-    bottom = max(min(int(visible[3] * unit), height * _ONE) - _ONE - 1, 0)
-    left, top = min(int(visible[0] * unit), right), min(int(visible[1] * unit), bottom)
-    beside, below = np.uint64(width > 1), np.uint64(width if height > 1 else 0)
-    margin = 1 << 40 if repeat_edges else half
-    for y in range(out.shape[0]):
-        dx, dy, target, backdrop = 0.5 - out.shape[1] / 2, y + 0.5 - out.shape[0] / 2, out[y], behind[y]
-        u, v = int(centre[0] * unit + a * dx + b * dy) - half, int(centre[1] * unit + c * dx + d * dy) - half
-        for x in range(len(target)):
-            su, sv = min(max(u, left), right), min(max(v, top), bottom)
-            if abs(su - u) > margin or abs(sv - v) > margin:
-                target[x] = backdrop[x]
-            else:
-                at, fu, fv = np.uint64(offset + (sv >> _BITS) * width + (su >> _BITS)), su & (_ONE - 1), sv & (_ONE - 1)
-                p, q = np.int64(pixels[at]), np.int64(pixels[at + below])
-                upper = (p << _BITS) + (np.int64(pixels[at + beside]) - p) * fu
-                lower = (q << _BITS) + (np.int64(pixels[at + below + beside]) - q) * fu
-                target[x] = np.float32((upper << _BITS) + (lower - upper) * fv) * np.float32(1 / _ONE**2)
-            u, v = u + a, v + c
+def _warp(pixels: np.ndarray, plane: tuple, place: tuple, grid: np.ndarray, out: np.ndarray, beyond: np.ndarray) -> int:
+    """Sample a plane bilinearly, repeating its edges. Marks and counts the pixels that are `beyond` them.
+
+    Only the middle loop, which fetches, is not vector code.
+    """
+    (offset, height, width), (centre, matrix, visible, plane_scale, step) = plane, place
+    f, unit, xs, ys = np.float32, plane_scale * step, grid[0], grid[1]
+    a, b, c, d = f(matrix[0, 0] * step), f(matrix[0, 1] * step), f(matrix[1, 0] * step), f(matrix[1, 1] * step)
+    right, bottom = f(max(min(visible[2] * unit, width) - 1.01, 0)), f(max(min(visible[3] * unit, height) - 1.01, 0))
+    left, top = min(f(visible[0] * unit), right), min(f(visible[1] * unit), bottom)
+    u0, v0, count = f(centre[0] * unit - 0.5), f(centre[1] * unit - 0.5), np.int32(0)
+    corners, across, down = np.empty(len(out), np.uint32), np.empty_like(out), np.empty_like(out)
+    for k in range(len(out)):
+        u, v = u0 + a * xs[k] + b * ys[k], v0 + c * xs[k] + d * ys[k]
+        x, y = min(max(u, left), right), min(max(v, top), bottom)
+        column, row, outside = np.int32(x), np.int32(y), max(abs(x - u), abs(y - v)) > f(0.51)
+        corners[k], across[k], down[k] = row * np.int32(width) + column, x - f(column), y - f(row)
+        beyond[k], count = outside, np.int32(count + outside)
+    upper, lower, one = pixels[offset:], pixels[offset + (width if height > 1 else 0) :], np.uint64(1)
+    for k in range(len(out)):
+        at = np.uint64(corners[k])
+        corners[k] = upper[at] | upper[at + one] << 8 | (lower[at] | lower[at + one] << 8) << 16
+    for k in range(len(out)):
+        four = corners[k]
+        p, q, r, s = f(np.uint8(four)), f(np.uint8(four >> 8)), f(np.uint8(four >> 16)), f(np.uint8(four >> 24))
+        above = p + (q - p) * across[k]
+        out[k] = above + (r + (s - r) * across[k] - above) * down[k]
+    return count
 
 
 @kernel
-def _cover(canvas: np.ndarray, behind: np.ndarray, x0: float, y0: float, object_height: float, shape: tuple) -> None:
+def _cover(
+    canvas: np.ndarray, behind: np.ndarray, grid: np.ndarray, focus: np.ndarray, size: float, shape: tuple
+) -> None:
     """Lay an ellipse over one side of the object, like a hand, a hat or another head, partly of its colour."""
-    (height, width), (bearing, distance, across, along, towards) = canvas.shape, shape
-    distance, cos, sin = distance * object_height, np.cos(bearing), np.sin(bearing)
-    across, along, x0, y0 = across * distance, along * object_height, x0 + width / 2, y0 + height / 2
-    level = canvas[min(max(int(y0), 0), height - 1), min(max(int(x0), 0), width - 1)]
-    for y in range(height):
-        for x in range(width):
-            dx, dy = x + 0.5 - x0, y + 0.5 - y0
-            radius = ((dx * cos + dy * sin - distance) / across) ** 2 + ((dy * cos - dx * sin) / along) ** 2
-            if radius < 1:
-                colour = behind[y, x] + (level - behind[y, x]) * towards * 0.8
-                canvas[y, x] += (colour - canvas[y, x]) * min(4 * (1 - radius), 1.0)
+    (height, width), (bearing, distance, across, along, towards), f = canvas.shape, shape, np.float32
+    level = canvas[
+        min(max(int(focus[1] + height / 2), 0), height - 1), min(max(int(focus[0] + width / 2), 0), width - 1)
+    ]
+    cos, sin, flat, xs, ys = f(np.cos(bearing)), f(np.sin(bearing)), canvas.reshape(-1), grid[0], grid[1]
+    x0, y0 = f(focus[0] + cos * distance * size), f(focus[1] + sin * distance * size)
+    for k in range(len(flat)):
+        dx, dy = xs[k] - x0, ys[k] - y0
+        u, v = (dx * cos + dy * sin) * f(1 / across / size), (dy * cos - dx * sin) * f(1 / along / size)
+        colour = behind[k] + (level - behind[k]) * f(towards)
+        flat[k] += (colour - flat[k]) * min(max(f(4) * (f(1) - u * u - v * v), f(0)), f(1))
