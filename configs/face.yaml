@@ -1,4 +1,4 @@
-# The default face model: a gated backbone, the tree of its heads, and three verifiers.
+# The default face model: a gated backbone, the tree of its heads, and two verifiers.
 name: face
 label: face
 min_size: 32
@@ -26,7 +26,7 @@ sets:
   - {name: backgrounds, background: 0.05, hold_out: 0.1, validate: true}
 
 augmentation:
-  {tilt_spread: 7, tilt_limit: 55, tilt_share: 0.18, stretch: 0.06, cut_share: 0.08, cover_share: 0.1,
+  {tilt_spread: 7, tilt_limit: 55, tilt_share: 0.18, turn_share: 0.15, stretch: 0.06, cut_share: 0.08, cover_share: 0.1,
    damage_share: 0.26, grey_share: 0.2, tint_share: 0.1}
 
 # A layer is [kernel side, stride, padding, channels].
@@ -36,31 +36,21 @@ features:
   layers: [[3, 2, 1, 16], [3, 2, 1, 32], [3, 2, 1, 32], [3, 1, 1, 32]]
   gated_layers: [[3, 1, 1, 48], [3, 1, 1, 64], [3, 1, 1, 96], [1, 1, 0, 128]]
   batch: 384
-  steps: 2000
+  steps: 52000
 
 tree:
   levels: [[position, scale]]
-  gate_score: -3
+  gate_score: -2
   candidates: 25
 
 verifiers:
-  - crop: [32, 32]
-    object_height: 19
-    jitter: 0.07
-    layers: [[3, 2, 1, 16], [3, 2, 1, 32], [3, 2, 1, 48], [3, 1, 1, 48], [4, 1, 0, 96]]
-    landmark_weight: 0
-    batch: 1024
-    steps: 1500
-    least_score: -3
-    vouch: 0.3
   - crop: [40, 40]
     object_height: 24
-    jitter: 0.055
+    jitter: 0.065
     layers: [[3, 2, 1, 32], [3, 2, 1, 48], [3, 1, 1, 48], [3, 2, 1, 96], [3, 1, 1, 96], [3, 2, 1, 96], [3, 1, 0, 128]]
     landmark_weight: 0.6
     batch: 1024
-    steps: 1500
-    carry: 0.2
+    steps: 56000
     least_score: -4
   - crop: [56, 56]
     object_height: 28
@@ -70,7 +60,7 @@ verifiers:
        [3, 2, 1, 192], [4, 1, 0, 192]]
     landmark_weight: 0.3
     batch: 768
-    steps: 1000
+    steps: 56000
     carry: 0.4
     sure: 5
     blend: 0.35

@@ -30,7 +30,7 @@ class Pyramid:
     def chroma(self, scale: float) -> np.ndarray:
         """Cb and Cr of that level, uint8 (2, rows, columns), within a pixel of half its size."""
         if self._chroma:
-            return np.array([_level(levels, scale) for levels in self._chroma])
+            return np.array([_level(levels, scale) for levels in self._chroma], order="C")
         return neutral_chroma(_level(self._luma, scale))
 
 

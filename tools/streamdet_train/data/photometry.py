@@ -12,7 +12,7 @@ _LIMITED_SHARE = 0.7  # of pictures get video's range of values
 
 def degraded(image: Yuv, augmentation: Augmentation, rng: np.random.Generator) -> Yuv:
     """A whole colour picture, changed as the views of training are."""
-    luma, chroma = image.luma.astype(np.float32, order="C"), np.array(image[1:], np.float32)
+    luma, chroma = image.luma.astype(np.float32, order="C"), np.array(image[1:], np.float32, order="C")
     out_luma, out_chroma = np.empty(luma.shape, np.uint8), np.empty(chroma.shape, np.uint8)
     degrade(luma, chroma, grid_of(luma), augmentation.photometry, NOISE, rng, out_luma, out_chroma)
     return Yuv(out_luma, *out_chroma)

@@ -83,6 +83,7 @@ class Sampler:
         offsets: np.ndarray,
         rng: np.random.Generator,
         widths: np.ndarray | None = None,
+        turns: np.ndarray | int = 0,
     ) -> Views:
         """See `views_on`."""
         return views_on(
@@ -92,6 +93,7 @@ class Sampler:
             heights=heights,
             widths=widths,
             offsets=offsets,
+            turns=turns,
             augmentation=self.augmentation,
             rng=rng,
         )

@@ -16,6 +16,7 @@ class Augmentation(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     tilt_spread: float = 4.0  # degrees, the standard deviation for every sample
     tilt_limit: float = 0.0  # degrees, the even range for `tilt_share` of them
     tilt_share: float = 0.0
+    turn_share: float = 0.0  # of background is turned by right angles
     stretch: float = 0.04  # standard deviation of the log of the aspect ratio
     cut_share: float = 0.1  # the picture ends close to the object
     cut_boxes: bool = False  # a box is only the part of its object that is in the picture
@@ -23,6 +24,10 @@ class Augmentation(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     damage_share: float = 0.3  # each of blur, dimness, noise and compression
     grey_share: float = 0.1
     tint_share: float = 0.0  # nearly of one colour, as in sepia, infrared or stage light
+
+    def turns(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Right angles for so many pieces of background."""
+        return rng.integers(1, 4, count) * (rng.random(count) < self.turn_share)
 
     @property
     def photometry(self) -> tuple[float, float, float]:
@@ -70,19 +75,20 @@ def views_on(
     heights: np.ndarray,
     widths: np.ndarray | None,
     offsets: np.ndarray,
+    turns: np.ndarray | int,
     augmentation: Augmentation,
     rng: np.random.Generator,
 ) -> Views:
     """Windows in which each box is `heights` pixels tall, with its centre at `offsets` from the window's.
 
-    With `widths`, the picture is also stretched to make the box that wide.
+    With `widths`, the picture is also stretched to make the box that wide. `turns` are as np.rot90's.
     """
     count = len(boxes)
     visible = _visible_parts(corpus.layout[pictures, 0, :0:-1], boxes, augmentation.cut_share, rng)
     boxes = _within(boxes, visible) if augmentation.cut_boxes else boxes
     degrees = rng.normal(0, augmentation.tilt_spread, count)
     turned = rng.random(count) < augmentation.tilt_share
-    angle = np.radians(np.where(turned, rng.uniform(-1, 1, count) * augmentation.tilt_limit, degrees))
+    angle = np.radians(np.where(turned, rng.uniform(-1, 1, count) * augmentation.tilt_limit, degrees) + 90 * turns)
     cos, sin = np.cos(angle), np.sin(angle)
     down = np.hypot(boxes[:, 2] * sin, boxes[:, 3] * cos) / heights
     if widths is None:

@@ -83,7 +83,8 @@ class BackboneTraining:
         pictures, boxes = np.r_[corpus.box_picture[chosen], pictures][order], np.r_[corpus.boxes[chosen], boxes][order]
         heights = self._least * 2 ** rng.uniform(*OCTAVES, count)
         offsets = rng.uniform(-1, 1, (count, 2)) * np.where(rng.random((count, 1)) < 0.1, 0.48, 0.25) * side
-        views = sampler.views(pictures, boxes, heights, offsets, rng)
+        turns = sampler.augmentation.turns(count, rng) * (order >= len(chosen))
+        views = sampler.views(pictures, boxes, heights, offsets, rng, turns=turns)
         tiles = sampler.draw(views, (side, side), 1.4 * self._least, rng)
         inputs = network_inputs(tiles, colour=self._recipe.colour, crops=False)
 
@@ -98,7 +99,7 @@ class BackboneTraining:
             inputs[n, : top * BLOCK] = inputs[n, bottom:] = inputs[n, :, : left * BLOCK] = inputs[n, :, right:] = GREY
             inside[n] = False
             inside[n, top : -(-bottom // BLOCK), left : -(-right // BLOCK)] = True
-        kinds, nearest, poses = label_blocks(sampler, views, self._blocks, self._least)
+        kinds, nearest, poses = label_blocks(sampler, views, self._blocks, self._least, turns > 0)
         return inputs, inside, kinds * inside, nearest, poses
 
     def _loss(self, *batch: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

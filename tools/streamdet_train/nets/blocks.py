@@ -15,16 +15,19 @@ UNKNOWN, BACKGROUND, NEAR, OWNED = range(4)
 _OWN, _NEAR = 0.56, 1.2  # blocks from a block's centre
 
 
-def label_blocks(sampler: Sampler, views: Views, blocks: int, least: float) -> tuple[np.ndarray, ...]:
+def label_blocks(
+    sampler: Sampler, views: Views, blocks: int, least: float, turned: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """For each of (tiles, blocks, blocks): its kind, the number of its nearest object, and that object's box.
 
     The box is as tree/heads.py has it. `least` is the least height that a level answers for, in the tile's pixels.
+    The objects of `turned` tiles are neither objects nor background.
     """
     corpus, shape = sampler.corpus, (len(views.picture), blocks, blocks)
     kinds = np.where(corpus.complete[views.picture], BACKGROUND, UNKNOWN).astype(np.uint8).repeat(blocks**2)
     results = kinds.reshape(shape), np.zeros(shape, np.int32), np.zeros((*shape, 4), np.float32)
     usable = (least, float(sampler.least_height), sampler.aspect, sampler.augmentation.cut_boxes)
-    seen = (views.picture, views.centre, np.linalg.inv(views.matrix), views.visible)
+    seen = (views.picture, views.centre, np.linalg.inv(views.matrix), views.visible, turned)
     _label(corpus.first_box, corpus.boxes, corpus.ignored, seen, usable, *results)
     return results
 
@@ -40,7 +43,7 @@ def _label(
     nearest: np.ndarray,
     poses: np.ndarray,
 ) -> None:
-    (pictures, centres, inverses, visible), (least, least_label, aspect, cut_boxes) = views, usable
+    (pictures, centres, inverses, visible, turned), (least, least_label, aspect, cut_boxes) = views, usable
     blocks = kinds.shape[1]
     for tile, picture in enumerate(pictures):
         inverse, edges, distances = inverses[tile], visible[tile], np.full((blocks, blocks), _NEAR)
@@ -55,7 +58,7 @@ def _label(
                     min(bottom, edges[3]),
                 )
             u, v, across, down = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
-            shown = edges[0] <= u <= edges[2] and edges[1] <= v <= edges[3] and not ignored[label]
+            shown = edges[0] <= u <= edges[2] and edges[1] <= v <= edges[3] and not (ignored[label] or turned[tile])
             shown &= down >= least_label and across * down > 0.25 * boxes[label, 2] * boxes[label, 3]
             u, v = u - centres[tile, 0], v - centres[tile, 1]
             x, y = (inverse[0, 0] * u + inverse[0, 1] * v) / BLOCK, (inverse[1, 0] * u + inverse[1, 1] * v) / BLOCK

@@ -20,7 +20,7 @@ from streamdet_train.tree.nodes import readout
 _OBJECT_SHARE = 7 / 16  # of a batch
 _GAIN = 4.0  # box and landmarks are learned this many times larger, to be of a size with the score
 _STRAYS = 0.15  # the share of candidates that are far off their object, as those of hard objects are
-_PLACING = 0.3  # the weight of box and landmarks in the loss
+_PLACING = 0.35  # the weight of box and landmarks in the loss
 _MODEL_POINTS = 0.35  # the weight of model-labelled landmarks, where people's have 1
 _RATE = 4e-3
 
@@ -90,7 +90,8 @@ class VerifierTraining:
         heights = recipe.object_height * np.exp(1.6 * jitter[:, 2])
         widths = recipe.object_width * np.exp(2 * jitter[:, 3]) if recipe.object_width else None
         offsets = jitter[:, :2] * [1.3 * recipe.object_width or recipe.object_height, recipe.object_height]
-        views = sampler.views(pictures, boxes, heights, offsets, rng, widths)
+        turns = np.r_[np.zeros(count), self._background["turns"][alarms]]
+        views = sampler.views(pictures, boxes, heights, offsets, rng, widths, turns)
         tiles = sampler.draw(views, recipe.crop, recipe.object_height, rng, repeat_share=0.6)
 
         views = views.take(np.arange(count))
@@ -110,7 +111,8 @@ class VerifierTraining:
         outputs = self._network[-1](cells.float()).flatten(1)
         errors = torch.cat([-outputs[:count, 0], outputs[count:, 0]])
         placing = functional.smooth_l1_loss(outputs[:count, 1:], targets, beta=0.1, reduction="none") * weights
-        return functional.softplus(errors).mean() + _PLACING * placing.sum() / count, errors.sigmoid()
+        misplaced = functional.pad(placing[:, :4].mean(1) / _GAIN, (0, len(errors) - count))
+        return functional.softplus(errors).mean() + _PLACING * placing.sum() / count, errors.sigmoid() + misplaced
 
     def _note(self, batch: Batch, wrongness: np.ndarray) -> None:
         self._objects.note(batch[-1][: self._count], wrongness[: self._count])
