@@ -22,6 +22,7 @@ _STEP = 0.3  # seconds between the views that are compared
 _LASTING = 0.9  # seconds for which they must differ
 _MEMORY, _MEMORY_IF_MOVED = 8.0, 2.5  # seconds: someone who walks about comes to look different in any case
 _PATTERN, _COLOUR, _STRUCTURE = 0.15, 3.8, 0.11  # the distances of another person
+_MOVED_PATTERN = 0.45  # for someone who has moved, and so has other surroundings
 _GREY_STRUCTURE, _CAUTIOUS_GREY_STRUCTURE = 0.24, 0.18  # with no colour to bear it out
 _CALM_COLOUR, _CALM_STRUCTURE = 1.8, 0.04  # the distances from one view to the next of someone at rest
 _RECENT = 12  # the views over which the usual step is measured
@@ -101,6 +102,7 @@ class ChangeFinder:
 
     def __init__(self, cautious: bool) -> None:
         self.since = inf
+        self._cautious = cautious
         self._allowance = _CAUTIOUS_ALLOWANCE if cautious else _ALLOWANCE
         self._grey_limit = _CAUTIOUS_GREY_STRUCTURE if cautious else _GREY_STRUCTURE
         self._views: deque[_View] = deque()
@@ -139,10 +141,11 @@ class ChangeFinder:
 
     def _differs(self, old: _View) -> bool:
         new = self._views[-1]
-        if pattern_distance(new.patch, old.patch) < _PATTERN:
+        moved = not self._cautious and old.is_far_from(new)
+        if pattern_distance(new.patch, old.patch) < (_MOVED_PATTERN if moved else _PATTERN):
             return False
         if not (has_colour(new.patch) and has_colour(old.patch)):
-            return self._exceeds(_structure_distance, old, self._grey_limit, _CALM_STRUCTURE)
+            return not moved and self._exceeds(_structure_distance, old, self._grey_limit, _CALM_STRUCTURE)
         return (
             self._exceeds(_colour_distance, old, _COLOUR, _CALM_COLOUR) and _structure_distance(new, old) > _STRUCTURE
         )

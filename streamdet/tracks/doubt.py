@@ -13,7 +13,7 @@ from streamdet.tracks.descriptor import Patch, distance
 MAX_DOUBT = 1.5
 """Seconds after which a doubted object is given a new id."""
 
-_SAME, _OTHER = 0.24, 0.5  # appearance distances: surely the same object, and probably not
+_SAME, _OTHER = 0.28, 0.5  # appearance distances: surely the same object, and probably not
 _GALLERY, _GALLERY_STEP = 16, 0.2
 
 

@@ -1,55 +1,92 @@
-"""`streamdet-train bench tracking`: our tracker beside ByteTrack, scored by TrackEval."""
+"""`streamdet-train bench tracking`: our tracker beside ByteTrack, counts at lines, and tracks on empty scenes."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-# Each sequence's model, least size and least IoU. The face boxes were drawn by another convention than ours.
+import streamdet
+from streamdet.engine.model import load_model
+from streamdet.engine.search import Search
+from streamdet_train.data.jsonl import read_set
+from streamdet_train.data.split import split
+from streamdet_train.tracking.contest import contest, tracks_of
+from streamdet_train.tracking.counts import LINES, ZONES, counted, labelled
+from streamdet_train.tracking.scores import coverage, read_mot, score
+from streamdet_train.tracking.stills import filmed
+from streamdet_train.tracking.trials import composed_trials, simulated_trials, video_trial
+
+# Each sequence's model, min size and min IoU. The face boxes were drawn by another convention than ours.
 _SEQUENCES = {
     "david": ("face", None, 0.3),
     "freeman": ("face", 16, 0.3),
     "pets09": ("person", 48, 0.5),
     "tud_stadtmitte": ("person", None, 0.5),
 }
+_EMPTY_FPS, _HELD_OUT = 10, 0.05  # every shipped recipe holds out at least this share of its backgrounds
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command("tracking")
 @click.option("--sequences", type=_FOLDER, help=f"The folder with {', '.join(_SEQUENCES)}, as .mp4 and .txt.")
-@click.option("--training", type=_FOLDER, help="The folder with portraits and backgrounds, to compose scenes from.")
+@click.option("--training", type=_FOLDER, help="The folder with colour_portraits and colour_things, to compose from.")
+@click.option("--empty", multiple=True, type=click.Path(path_type=Path), help="A set of pictures with nobody in them.")
+@click.option("--minutes", default=60.0, show_default=True, help="Of video to make from the --empty sets.")
 @click.option(
     "--save-baseline", type=click.Path(path_type=Path), help="Write the simulated scores here, for the tests."
 )
-def command(sequences: Path | None, training: Path | None, save_baseline: Path | None) -> None:
+def command(
+    sequences: Path | None, training: Path | None, empty: Sequence[Path], minutes: float, save_baseline: Path | None
+) -> None:
     """Score both trackers on the same detections: simulated ones, and those of our models."""
-    import streamdet
-    from streamdet.catalogue import shipped_models
-    from streamdet.engine.model import load_model
-    from streamdet.engine.search import Search
-    from streamdet_train.tracking.contest import contest, tracks_of
-    from streamdet_train.tracking.scores import coverage
-    from streamdet_train.tracking.trials import composed_trials, simulated_trials, video_trial
-
     click.echo("| Sequence | Tracker | HOTA | IDF1 | MOTA | Id switches |\n|---|---|---|---|---|---|")
     simulated = contest(simulated_trials())
     _print("simulated", simulated)
     if save_baseline:
         save_baseline.write_text(json.dumps(simulated, indent=2) + "\n", encoding="utf-8")
     if training:
-        scenes = composed_trials(training, Search(load_model("face")), seeds=range(3))
-        _print("composed", contest([trial for trials in scenes.values() for trial in trials]))
+        _print("composed", contest(composed_trials(training, Search(load_model("face")), seeds=range(3))))
+    if sequences:
+        _sequences(sequences)
+        _counts(sequences / "pets09.mp4")
+    if empty:
+        _empty(empty, minutes)
+
+
+def _sequences(folder: Path) -> None:
     covered = []
-    for name, (model, min_size, least_overlap) in _SEQUENCES.items():
-        if sequences and model in shipped_models():
-            video = sequences / f"{name}.mp4"
-            trial = video_trial(video, Search(load_model(model), min_size=min_size))
-            _print(name, contest([trial], least_overlap))
-            if model == "face":
-                result = tracks_of(streamdet.detect(video, min_size=min_size))
-                covered.append(f"{coverage(trial.truth, result, least_overlap):.1f}% of {name}")
-    if covered:
-        click.echo(f"\nWith `streamdet detect`, one id covers {' and '.join(covered)}.")
+    for name, (model, min_size, min_iou) in _SEQUENCES.items():
+        video = folder / f"{name}.mp4"
+        trial = video_trial(video, Search(load_model(model), min_size=min_size))
+        result = tracks_of(streamdet.detect(video, model=model, min_size=min_size))
+        _print(name, {"`streamdet detect`": score([(trial.truth, result)], min_iou)} | contest([trial], min_iou))
+        if model == "face":
+            covered.append(f"{coverage(trial.truth, result, min_iou):.1f}% of {name}")
+    click.echo(f"\nWith `streamdet detect`, one id covers {' and '.join(covered)}.")
+
+
+def _counts(video: Path) -> None:
+    model, min_size, _ = _SEQUENCES[video.stem]
+    events = list(streamdet.detect(video, model=model, min_size=min_size, lines=LINES, zones=ZONES))
+    truth = read_mot(video.with_suffix(".txt"), events[-1]["frames"])
+    ours, theirs = counted(events), labelled(truth, (events[0]["width"], events[0]["height"]))
+    click.echo(f"\n| Line or zone on {video.stem} | Direction | Labels | streamdet |\n|---|---|---|---|")
+    for key in sorted(ours | theirs):
+        click.echo(f"| {key[0]} | {key[1]} | {theirs[key]} | {ours[key]} |")
+
+
+def _empty(sets: Sequence[Path], minutes: float) -> None:
+    pictures = [each for path in sets for each in split(read_set(path), _HELD_OUT)[1] if not each.things]
+    tracks = {"face": 0, "person": 0}
+    for seed, picture in enumerate(pictures):
+        frames = filmed(picture.rgb(), 60 * minutes / len(pictures), _EMPTY_FPS, seed)
+        for event in streamdet.detect(frames, fps=_EMPTY_FPS, model=list(tracks)):
+            if event["type"] == "enter":
+                tracks[event["label"]] += 1
+                click.echo(f"{picture.path.name}: {event['label']} at {event['box']}", err=True)
+    click.echo("\n| Empty scenes | Minutes | Face tracks | Person tracks |\n|---|---|---|---|")
+    click.echo(f"| {len(pictures)} | {minutes:g} | {tracks['face']} | {tracks['person']} |")
 
 
 def _print(name: str, scores: dict[str, dict[str, float]]) -> None:

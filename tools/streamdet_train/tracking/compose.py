@@ -15,7 +15,7 @@ _SHAKE = 40  # pixels of background kept round the picture, for the camera to mo
 
 
 class Figure(NamedTuple):
-    """A grey picture, and the box of the object in it."""
+    """An RGB picture, and the box of the object in it."""
 
     picture: np.ndarray
     box: Box
@@ -48,7 +48,7 @@ class Composed(NamedTuple):
     """One frame. As in MOTChallenge, the truth includes objects that are hidden behind others."""
 
     time: float
-    luma: np.ndarray
+    rgb: np.ndarray
     ids: np.ndarray
     boxes: np.ndarray
     visible: np.ndarray  # the share of each box
@@ -65,7 +65,7 @@ def compose(scene: Scene, figures: Sequence[Figure], background: np.ndarray, see
 
     ground = cv2.resize(background, (WIDTH + 2 * _SHAKE, HEIGHT + 2 * _SHAKE)).astype(np.float32)
     camera = np.clip(noise(0.15, 2) * scene.shake * 9, -_SHAKE, _SHAKE).astype(int)
-    grain = random.normal(0, 3, (2 * HEIGHT, WIDTH)).astype(np.float32)
+    grain = random.normal(0, 3, (2 * HEIGHT, WIDTH, 1)).astype(np.float32).repeat(3, 2)
     actors = []
     for number, side in enumerate(np.sort(random.uniform(40, 70, scene.count))):
         figure = figures[number % len(figures)]
@@ -95,22 +95,22 @@ def compose(scene: Scene, figures: Sequence[Figure], background: np.ndarray, see
         centres = boxes[:, :2] + boxes[:, 2:] / 2
         inside = np.flatnonzero(((centres > 0) & (centres < (WIDTH, HEIGHT))).all(1))
         picture += grain[(row := random.integers(HEIGHT)) : row + HEIGHT]
-        luma = np.clip(picture, 0, 255).astype(np.uint8)
-        yield Composed(float(time), luma, inside + 1, boxes[inside], visible[inside].clip(max=1))
+        rgb = np.clip(picture, 0, 255, out=picture).astype(np.uint8)
+        yield Composed(float(time), rgb, inside + 1, boxes[inside], visible[inside].clip(max=1))
 
 
 _CUT, _MARGIN = 96, 0.3  # a cut-out's box in pixels, and its surroundings as a share of that
 
 
 def _cut_out(figure: Figure) -> np.ndarray:
-    """The object, squeezed to a square, as two channels: grey, and an oval of opacity."""
+    """The object, squeezed to a square, with an oval of opacity as its fourth channel."""
     x, y, width, height = figure.box
     side = round(_CUT * (1 + 2 * _MARGIN))
     size = (round(width * (1 + 2 * _MARGIN)), round(height * (1 + 2 * _MARGIN)))
-    grey = cv2.getRectSubPix(figure.picture, size, (x + width / 2, y + height / 2))
+    part = cv2.getRectSubPix(figure.picture, size, (x + width / 2, y + height / 2))
     radius = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, side)] * 2))
     opacity = np.clip((1 - radius) * 8, 0, 1)
-    return np.dstack([cv2.resize(grey, (side, side), interpolation=cv2.INTER_AREA), opacity]).astype(np.float32)
+    return np.dstack([cv2.resize(part, (side, side), interpolation=cv2.INTER_AREA), opacity]).astype(np.float32)
 
 
 def _paste(
@@ -124,9 +124,10 @@ def _paste(
     linear = rotation @ np.diag(box[2:] / _CUT) @ np.array([[1 - 0.08 * abs(turn), 0.05 * turn], [0, 1]])
     shift = box[:2] + box[2:] / 2 - (area[1].start, area[0].start) - linear @ np.full(2, len(cut_out) / 2)
     lit = cut_out.copy()
-    lit[..., 0] *= np.exp(0.1 * light + 0.25 * side_light * np.linspace(-1, 1, len(cut_out), dtype=np.float32))
-    grey, opacity = cv2.split(cv2.warpAffine(lit, np.column_stack([linear, shift]), picture[area].shape[::-1]))
-    picture[area] += opacity * (grey - picture[area])
+    lit[..., :3] *= np.exp(0.1 * light + 0.25 * side_light * np.linspace(-1, 1, len(lit), dtype=np.float32))[:, None]
+    placed = cv2.warpAffine(lit, np.column_stack([linear, shift]), owner[area].shape[::-1])
+    opacity = placed[..., 3].copy()
+    picture[area] = cv2.blendLinear(cv2.cvtColor(placed, cv2.COLOR_RGBA2RGB), picture[area], opacity, 1 - opacity)
     owner[area][opacity > 0.5] = number
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from streamdet.events import Event
+from streamdet.events import EventDict
 from streamdet.tracks import Observation, Tracker, TrackSettings
 from streamdet_train.tracking.scores import Tracks, score
 
@@ -23,7 +23,7 @@ class Trial:
     fps: float
 
 
-def tracks_of(events: Iterable[Event]) -> Tracks:
+def tracks_of(events: Iterable[EventDict]) -> Tracks:
     """The boxes of the `frame` events."""
     frames = (event["detections"] for event in events if event["type"] == "frame")
     return [np.array([[one["track"], *one["box"]] for one in frame]).reshape(-1, 5) for frame in frames]
@@ -50,18 +50,18 @@ def bytetrack(trial: Trial, **options: Any) -> Tracks:
     return result
 
 
-def best_bytetrack(trials: Sequence[Trial], least_overlap: float = 0.5) -> dict[str, float]:
+def best_bytetrack(trials: Sequence[Trial], min_iou: float = 0.5) -> dict[str, float]:
     """Its best on each measure: with its own defaults, with our threshold, and with our time to be lost as well."""
     alike = dict.fromkeys(("track_activation_threshold", "high_conf_det_threshold"), trials[0].threshold)
     settings: tuple[dict, ...] = ({}, alike, alike | {"lost_track_buffer": round(30 * TrackSettings().lost)})
-    each = [score([(t.truth, bytetrack(t, **options)) for t in trials], least_overlap) for options in settings]
+    each = [score([(t.truth, bytetrack(t, **options)) for t in trials], min_iou) for options in settings]
     return {name: (min if name == "switches" else max)(scores[name] for scores in each) for name in each[0]}
 
 
-def contest(trials: Sequence[Trial], least_overlap: float = 0.5) -> dict[str, dict[str, float]]:
+def contest(trials: Sequence[Trial], min_iou: float = 0.5) -> dict[str, dict[str, float]]:
     """The scores of each tracker, over all the trials."""
     return {
-        "streamdet": score([(trial.truth, ours(trial)) for trial in trials], least_overlap),
-        "streamdet, live": score([(trial.truth, ours(trial, live=True)) for trial in trials], least_overlap),
-        "ByteTrack": best_bytetrack(trials, least_overlap),
+        "streamdet": score([(trial.truth, ours(trial)) for trial in trials], min_iou),
+        "streamdet, live": score([(trial.truth, ours(trial, live=True)) for trial in trials], min_iou),
+        "ByteTrack": best_bytetrack(trials, min_iou),
     }

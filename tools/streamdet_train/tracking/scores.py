@@ -18,11 +18,11 @@ def read_mot(path: Path, frames: int) -> Tracks:
     return [rows[(rows[:, 0] == frame) & (rows[:, 6] != 0), 1:6] for frame in range(1, frames + 1)]
 
 
-def score(sequences: Sequence[tuple[Tracks, Tracks]], least_overlap: float = 0.5) -> dict[str, float]:
+def score(sequences: Sequence[tuple[Tracks, Tracks]], min_iou: float = 0.5) -> dict[str, float]:
     """Percentages, and the count of id switches, over pairs of truth and result."""
     from trackeval.metrics import CLEAR, HOTA, Identity  # an extra
 
-    options = {"THRESHOLD": least_overlap, "PRINT_CONFIG": False}
+    options = {"THRESHOLD": min_iou, "PRINT_CONFIG": False}
     prepared = [_prepare(truth, result) for truth, result in sequences]
     hota, identity, clear = (
         metric.combine_sequences({number: metric.eval_sequence(data) for number, data in enumerate(prepared)})
@@ -32,11 +32,11 @@ def score(sequences: Sequence[tuple[Tracks, Tracks]], least_overlap: float = 0.5
     return {name: round(100 * float(share), 1) for name, share in shares.items()} | {"switches": int(clear["IDSW"])}
 
 
-def coverage(truth: Tracks, result: Tracks, least_overlap: float) -> float:
+def coverage(truth: Tracks, result: Tracks, min_iou: float) -> float:
     """The percentage of a lone object's labelled frames that the best single id covers."""
     hits: Counter[float] = Counter()
     for labelled, found in zip(truth, result, strict=True):
-        hits.update(found[(overlaps(labelled[:, 1:], found[:, 1:]) >= least_overlap).any(0), 0].tolist())
+        hits.update(found[(overlaps(labelled[:, 1:], found[:, 1:]) >= min_iou).any(0), 0].tolist())
     return 100 * max(hits.values(), default=0) / sum(len(labelled) > 0 for labelled in truth)
 
 

@@ -10,7 +10,9 @@ from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.search import Search
 from streamdet.source import open_source
 from streamdet.tracks import observe, weak_threshold
+from streamdet.yuv import Yuv, to_yuv
 from streamdet_train.data.jsonl import read_set
+from streamdet_train.data.split import split
 from streamdet_train.tracking.compose import SCENES, Composed, Figure, Scene, compose
 from streamdet_train.tracking.contest import LABEL, Trial
 from streamdet_train.tracking.scores import read_mot
@@ -22,25 +24,26 @@ def video_trial(video: Path, search: Search) -> Trial:
     frames = []
     with open_source(str(video)) as source:
         for frame in source.frames():
-            luma = frame.luma()
-            frames.append((frame.time, observe(luma, {LABEL: _find(search, luma)})))
+            picture = frame.yuv()
+            frames.append((frame.time, observe(picture, {LABEL: _find(search, picture)})))
         truth = read_mot(video.with_suffix(".txt"), len(frames))
         return Trial(frames, truth, search.model.header.threshold, source.info.fps)
 
 
-def composed_trials(training: Path, search: Search, seeds: Sequence[int]) -> dict[str, list[Trial]]:
-    """Each scene once for each seed, from the portraits and backgrounds in `training`, searched by a face model."""
-    portraits = [p for p in read_set(training / "portraits") if p.things[0].box and p.things[0].box[3] >= 40]
-    backgrounds = read_set(training / "backgrounds")
-    trials: dict[str, list[Trial]] = {name: [] for name in SCENES}
+def composed_trials(training: Path, search: Search, seeds: Sequence[int]) -> list[Trial]:
+    """Each scene once for each seed, searched by a face model. The pictures are those that `face` holds out."""
+    portraits = split(read_set(training / "colour_portraits"), 0.03)[1]
+    portraits = [each for each in portraits if len(each.boxes()) == 1 and each.boxes()[0, 3] >= 40]
+    backgrounds = [each for each in split(read_set(training / "colour_things"), 0.08)[1] if not each.things]
+    trials, threshold = [], search.model.header.threshold
     for seed in seeds:
         random = np.random.default_rng(seed)
-        for name, scene in SCENES.items():
+        for scene in SCENES.values():
             chosen = [portraits[i] for i in random.choice(len(portraits), scene.count, replace=False)]
-            figures = [Figure(picture.grey(), box) for picture in chosen if (box := picture.things[0].box)]
-            ground, threshold = backgrounds[random.integers(len(backgrounds))].grey(), search.model.header.threshold
-            trials[name].append(
-                composed_trial(scene, figures, ground, seed, lambda f: _find(search, f.luma), threshold)
+            figures = [Figure(picture.rgb(), tuple(picture.boxes()[0])) for picture in chosen]
+            ground = backgrounds[random.integers(len(backgrounds))].rgb()
+            trials.append(
+                composed_trial(scene, figures, ground, seed, lambda f: _find(search, to_yuv(f.rgb)), threshold)
             )
     return trials
 
@@ -50,15 +53,15 @@ def simulated_trials(seed: int = 0) -> list[Trial]:
     from matplotlib.cbook import get_sample_data
     from skimage import data
 
-    hopper = cv2.imread(str(get_sample_data("grace_hopper.jpg", asfileobj=False)), cv2.IMREAD_GRAYSCALE)
+    hopper = cv2.imread(str(get_sample_data("grace_hopper.jpg", asfileobj=False)), cv2.IMREAD_COLOR_RGB)
     assert hopper is not None
     figures = [
-        Figure(cv2.cvtColor(data.astronaut(), cv2.COLOR_RGB2GRAY), (178, 64, 92, 112)),
+        Figure(data.astronaut(), (178, 64, 92, 112)),
         Figure(hopper, (172, 112, 186, 222)),
-        Figure(data.camera(), (195, 105, 70, 85)),
+        Figure(cv2.cvtColor(data.camera(), cv2.COLOR_GRAY2RGB), (195, 105, 70, 85)),
     ]
-    figures += [Figure(grey[:, ::-1].copy(), (grey.shape[1] - x - w, y, w, h)) for grey, (x, y, w, h) in figures]
-    ground = cv2.cvtColor(data.coffee(), cv2.COLOR_RGB2GRAY)
+    figures += [Figure(rgb[:, ::-1].copy(), (rgb.shape[1] - x - w, y, w, h)) for rgb, (x, y, w, h) in figures]
+    ground = data.coffee()
     return [
         composed_trial(scene, figures, ground, number, SimulatedDetector(number), THRESHOLD)
         for number, scene in enumerate(SCENES.values(), seed * len(SCENES))
@@ -76,10 +79,10 @@ def composed_trial(
     """One composed sequence, after `detect`."""
     frames, truth = [], []
     for frame in compose(scene, figures, background, seed):
-        frames.append((frame.time, observe(frame.luma, {LABEL: detect(frame)})))
+        frames.append((frame.time, observe(frame.rgb, {LABEL: detect(frame)})))
         truth.append(np.column_stack([frame.ids, frame.boxes]))
     return Trial(frames, truth, threshold, scene.fps)
 
 
-def _find(search: Search, luma: np.ndarray) -> np.ndarray:
-    return search.find(Pyramid(luma), weak_threshold(search.model.header.threshold))
+def _find(search: Search, picture: Yuv) -> np.ndarray:
+    return search.find(Pyramid(picture), weak_threshold(search.model.header.threshold))
