@@ -1,11 +1,14 @@
 """The one check that every output passes, and writing a file so that it appears whole or not at all."""
 
+import io
 import os
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from streamdet.errors import StreamdetError
 
@@ -74,6 +77,22 @@ def write_bytes(path: AnyPath, content: bytes) -> None:
     """Write a whole file atomically."""
     with atomic(path) as partial:
         partial.write_bytes(content)
+
+
+def temporary_file() -> io.BufferedRandom:
+    """A file with no name, which no way of dying leaves behind. If its disk fills up, the error names its folder."""
+    with writing(_Temporary.place()), tempfile.TemporaryFile(buffering=0) as file:
+        return io.BufferedRandom(_Temporary(os.dup(file.fileno()), "r+"))
+
+
+class _Temporary(io.FileIO):
+    @staticmethod
+    def place() -> str:
+        return f"a temporary file in {tempfile.gettempdir()} (set TMPDIR to use another folder)"
+
+    def write(self, content: Any, /) -> int:
+        with writing(self.place()):
+            return super().write(content)
 
 
 def _real(path: Path) -> Path:

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -51,3 +53,12 @@ def test_replacing_follows_links_and_keeps_a_file_private(video):
     video.with_name("link").symlink_to(video)
     write_bytes(video.with_name("link"), b"new")
     assert (video.read_bytes(), video.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+def test_a_temporary_file_that_fills_its_disk_names_its_folder(tmp_path):
+    code = """import resource; from streamdet.destination import temporary_file
+with temporary_file() as file:
+    resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9)); file.write(bytes(99))"""
+    done = subprocess.run([sys.executable, "-c", code], env=os.environ | {"TMPDIR": str(tmp_path)}, capture_output=True)
+    assert f"StreamdetError: cannot write a temporary file in {tmp_path}" in done.stderr.decode().splitlines()[-1]
+    assert not list(tmp_path.iterdir())

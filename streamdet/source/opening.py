@@ -182,9 +182,8 @@ class Opened:
             is_refused |= is_absent or reason == _NOT_VIDEO or _suffix(address) in _FILE_SUFFIXES
         is_mistyped = isinstance(error, ValueError) and not isinstance(error, av.InvalidDataError)
         is_unplugged = address.target.startswith(STABLE_CAMERAS) and isinstance(error, FileNotFoundError)
-        return UnreadableError(
-            address.name, reason, is_unplugged or (address.kind == "url" and not is_refused and not is_mistyped)
-        )
+        is_down = address.kind == "url" and not is_refused and not is_mistyped
+        return UnreadableError(address.name, reason, is_down or is_unplugged)
 
 
 def _suffix(address: Address) -> str:

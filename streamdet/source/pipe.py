@@ -5,11 +5,10 @@ import os
 import select
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 from typing import IO, Any
 
-from streamdet.destination import writing
+from streamdet.destination import temporary_file
 from streamdet.errors import StreamdetError
 
 _MAX_PREAMBLE = 1 << 16
@@ -58,10 +57,10 @@ def open_pipe(target: str) -> Any:
     pipe = Pipe(file)
     if not _index_comes_last(pipe):
         return pipe
-    copy = tempfile.TemporaryFile()  # noqa: SIM115
-    with pipe, writing(f"a temporary file in {tempfile.gettempdir()}"):
+    copy = temporary_file()
+    with pipe:
         shutil.copyfileobj(pipe, copy)
-        copy.seek(0)
+    copy.seek(0)
     return copy
 
 

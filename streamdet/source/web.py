@@ -18,13 +18,13 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 import av
 
-from streamdet.destination import writing
+from streamdet.destination import temporary_file, writing
 from streamdet.source import tls
 
 FAULTS = (OSError, HTTPException, ValueError)
 PLAYLIST = b"#EXTM3U"
 _HEAD = 1 << 16
-_IN_MEMORY = 1 << 26
+_IN_MEMORY = 1 << 25
 _REFERENCE = re.compile(r'^(?!#)[ \t]*(\S.*?)[ \t\r]*$|(?<=URI=")[^"]+', re.MULTILINE)
 
 
@@ -99,12 +99,12 @@ def is_untrusted(error: BaseException) -> bool:
 
 
 def _copy(head: bytes, rest: IO[bytes]) -> IO[bytes]:
-    file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-    chunk = head
-    while chunk:
-        with writing(f"a temporary file in {tempfile.gettempdir()}"):
-            file.write(chunk)
-        chunk = rest.read(_HEAD)
+    head += rest.read(_IN_MEMORY)
+    if len(head) < _IN_MEMORY:
+        return io.BytesIO(head)
+    file = temporary_file()
+    file.write(head)
+    shutil.copyfileobj(rest, file)
     file.seek(0)
     return file
 
@@ -117,7 +117,7 @@ def _with_whole_urls(playlist: bytes, base: str) -> IO[bytes]:
 
 def _decrypted(segment: IO[bytes], options: dict[str, str]) -> IO[bytes]:
     with tempfile.TemporaryDirectory() as folder:
-        with (path := Path(folder, "segment")).open("wb") as file:
+        with writing(path := Path(folder, "segment")), path.open("wb") as file:
             shutil.copyfileobj(segment, file)
         secret = {"key": options["key"], "iv": options["iv"]}
         with av.open(f"crypto:file:{path}", "r", format="data", container_options=secret) as container:
