@@ -4,12 +4,15 @@ Workers are threads, which start at once and share the engine. Python code runs 
 many cores each thread passes the stretches of a long file to a process of its own.
 """
 
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from itertools import groupby, islice
 from typing import Any
 
 from streamdet.errors import StreamdetError
+from streamdet.runtime.merging import merged
 from streamdet.runtime.pool import Pool
 from streamdet.runtime.workers import Workers
 from streamdet.settings import Settings
@@ -26,8 +29,9 @@ PIXELS_A_START = 3e8
 
 _MAX_AHEAD_BYTES = 256 << 20  # of the stretches that are under way
 _BATCH = 24  # results that a thread passes on at a time
+_KEPT_AHEAD = 8  # frames
 
-_Batches = Iterator[list[Result] | Damage]
+_Batches = Generator[list[Result] | Damage, None, None]
 
 
 class StretchSearcher:
@@ -65,7 +69,7 @@ class Searching:
         self.faults: list[StreamdetError] = []
         self._processes = Workers(f"{__name__}:StretchSearcher", settings)
         self._ahead: deque[tuple[int, _Batches]] = deque()  # each stretch's size, and its results
-        self._over = False
+        self._over = threading.Event()
 
     def __iter__(self) -> Generator[Result | Notice, None, None]:
         try:
@@ -78,7 +82,7 @@ class Searching:
         except StreamdetError as error:
             self.faults.append(error)
         finally:
-            self._over = True
+            self._over.set()
             self._processes.close()
 
     def _recorded(self) -> Iterator[Result]:
@@ -100,22 +104,25 @@ class Searching:
         """Have a stretch searched, and give the results of those before it that must not wait any longer."""
         searcher, pool = self._searcher, self._pool
         if self._keep_frames or (searcher.scans and stretch.threads > 1):  # the workers share its frames
-            self._ahead.append((0, searcher.batches(stretch, pool.map)))
+            batches, done = searcher.batches(stretch, pool.map), threading.Event()
+            # A thread of its own keeps it a little ahead of the sinks, so that an encoder never waits.
+            self._ahead.append((0, merged([[_until(done, batches)]], done, _KEPT_AHEAD) if pool.size else batches))
             return self._collect(0)
         batches = self._in_process(stretch) if self._wants_processes() else searcher.batches(stretch)
-        self._ahead.append((stretch.size, pool.start(self._while_wanted(batches))))
+        self._ahead.append((stretch.size, pool.start(_until(self._over, batches))))
         return self._collect(2 * pool.size)
 
     def _collect(self, leave: int) -> Iterator[Result]:
         ahead, source = self._ahead, self._source
         while len(ahead) > leave or (len(ahead) > 2 and sum(size for size, _ in ahead) > _MAX_AHEAD_BYTES):
-            for batch in ahead.popleft()[1]:
-                if source.stopped:
-                    return
-                if isinstance(batch, Damage):
-                    source.note(batch)
-                else:
-                    yield from batch
+            with closing(ahead.popleft()[1]) as batches:
+                for batch in batches:
+                    if source.stopped:
+                        return
+                    if isinstance(batch, Damage):
+                        source.note(batch)
+                    else:
+                        yield from batch
 
     def _wants_processes(self) -> bool:
         info, window, size = self._source.info, self._source.window, self._pool.size
@@ -125,6 +132,7 @@ class Searching:
     def _in_process(self, stretch: Stretch) -> _Batches:
         yield from self._processes.call("search", stretch)
 
-    def _while_wanted(self, batches: _Batches) -> _Batches:
-        while not self._over and (batch := next(batches, None)) is not None:
-            yield batch
+
+def _until(over: threading.Event, batches: _Batches) -> _Batches:
+    while not over.is_set() and (batch := next(batches, None)) is not None:
+        yield batch

@@ -8,18 +8,16 @@ from typing import TypeVar
 
 _Item = TypeVar("_Item")
 
-_MAX_WAITING = 32  # items, beyond which the threads wait for the reader
-
 
 def merged(
-    lanes: Iterable[Iterable[Generator[_Item, None, None]]], stop: threading.Event
+    lanes: Iterable[Iterable[Generator[_Item, None, None]]], stop: threading.Event, room: int = 32
 ) -> Generator[_Item, None, None]:
     """The items of all runs, as they come. Lanes go side by side, and each does its runs in turn.
 
     The runs must end soon after `stop` is set. That is done when one raises, whose exception follows the others' last
-    items, and when this generator is closed, which waits for them.
+    items, and when this generator is closed, which waits for them. The threads get at most `room` items ahead.
     """
-    items: queue.Queue[_Item | None] = queue.Queue(_MAX_WAITING)
+    items: queue.Queue[_Item | None] = queue.Queue(room)
     faults: list[BaseException] = []
 
     def work(lane: Iterable[Generator[_Item, None, None]]) -> None:

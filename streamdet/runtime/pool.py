@@ -2,7 +2,7 @@
 
 import queue
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
@@ -36,7 +36,7 @@ class Pool:
         while futures:
             yield futures.popleft().result()
 
-    def start(self, items: Iterator[_Item]) -> Iterator[_Item]:
+    def start(self, items: Generator[_Item, None, None]) -> Generator[_Item, None, None]:
         """Have a worker run through a generator, without waiting for its items to be taken from what this returns."""
         if not self._threads:
             return items
@@ -44,7 +44,7 @@ class Pool:
         future = self._threads.submit(lambda: deque(map(made.put, items), 0))
         future.add_done_callback(made.put)
 
-        def take() -> Iterator[_Item]:
+        def take() -> Generator[_Item, None, None]:
             while (item := made.get()) is not future:
                 yield item
             future.result()
