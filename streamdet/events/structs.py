@@ -133,7 +133,7 @@ class Enter(_Details, tag_field="type", tag="enter"):
     label: str | None = None
     box: Box | None = None
     score: Score | None = None
-    follows: Count | None = None  # the id that it had until that came into doubt
+    follows: Count | None = None  # the id that it had until that passed to someone else
     snapshot: str | None = None
     snapshot_frame: str | None = None  # the whole picture that the snapshot is cut from
     clip: str | None = None
@@ -227,9 +227,9 @@ class End(_Event, kw_only=True, omit_defaults=False):
     damaged: Count = 0
     complete: bool
     stopped: bool = False
-    tracks: Count | UnsetType = UNSET  # this and the next two, from `batch`
+    tracks: Count | UnsetType = UNSET  # this and the next, from `batch`
     cuts: Count | UnsetType = UNSET
-    problem: str | UnsetType = UNSET
+    problem: str | UnsetType = UNSET  # why one of several sources, or of a batch, failed
 
 
 class Cover(_Event, forbid_unknown_fields=True):

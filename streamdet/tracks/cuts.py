@@ -86,7 +86,7 @@ def _is_widespread(before: np.ndarray, after: np.ndarray) -> bool:
     changed = difference > max(_MIN_CHANGE, cv2.mean(difference)[0] / 6)
     share = np.count_nonzero(changed) / changed.size
     if not 0.28 <= share < 0.5:
-        return share >= 0.5
+        return bool(share >= 0.5)
     detailed = cv2.morphologyEx(after, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > _MIN_CHANGE
     return bool(np.mean(detailed & ~changed) < 0.15)
 

@@ -151,7 +151,8 @@ class Tracker:
         self, label: str, time: float, detections: list[Measurement]
     ) -> tuple[list[Track], list[Measurement]]:
         """Offer the detections to each group of tracks in turn. Returns the tracks seen, and the detections left."""
-        current, waiting, lost, tentative = groups = [], [], [], []  # type: tuple[list[Track], ...]
+        groups: list[list[Track]] = [[], [], [], []]
+        current, waiting, lost, tentative = groups
         for track in self._tracks[label]:
             if track.appearance:
                 (lost if track.missed > RECENT else current).append(track)

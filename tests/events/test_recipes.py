@@ -3,10 +3,8 @@
 import json
 import os
 import re
-import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -16,7 +14,7 @@ from tests.conftest import ROOT, need_module, need_program
 from tests.tracks.scenes import heads_video, ids
 
 PAGE = (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8")
-SPANS, MOST, WITHOUT, PANDAS, MQTT = re.findall(r"(?s)```\w+\n(.*?)```", PAGE)
+SPANS, MOST, WITHOUT, PANDAS = re.findall(r"(?s)```\w+\n(.*?)```", PAGE)
 
 
 @pytest.fixture(scope="module")
@@ -48,25 +46,3 @@ def test_pandas(folder, monkeypatch):
     exec(PANDAS, names := {})
     assert len(names["detections"]) == 40
     assert names["tracks"][["first", "last"]].to_numpy().tolist() == [[0, 0.96], [0.4, 0.96]]
-
-
-def test_mqtt(folder):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    (folder / "broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
-    recipe, replaced = re.subn("-h 127.0.0.1 -p 1883", f"-h 127.0.0.1 -p {port}", MQTT)
-    assert replaced == 1
-    subscribe = [need_program("mosquitto_sub"), *f"-h 127.0.0.1 -p {port} -t streamdet/door -q 1 -c -i test".split()]
-    with subprocess.Popen([need_program("mosquitto"), "-c", folder / "broker.conf"]) as broker:
-        try:
-            deadline = time.monotonic() + 20
-            while subprocess.run([*subscribe, "-E"]).returncode:  # from then on the broker keeps its messages
-                assert broker.poll() is None
-                assert time.monotonic() < deadline
-                time.sleep(0.05)
-            shell(recipe, folder)
-            messages = subprocess.check_output([*subscribe, "-C", "4", "-W", "20"]).splitlines()
-        finally:
-            broker.terminate()
-    received = [(event["type"], event["track"]) for event in map(json.loads, messages)]
-    assert received == [("enter", 1), ("enter", 2), ("exit", 1), ("exit", 2)]

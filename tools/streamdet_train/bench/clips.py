@@ -51,7 +51,7 @@ def tally(labels: Labels, reports: Sequence[Sequence[Sequence[float]] | np.ndarr
         boxes, faces, maybe = (np.reshape(each, (-1, 4)) for each in (report, label["faces"], label["maybe"]))
         found = (overlaps(faces[faces[:, 3] >= _MIN_HEIGHT], boxes) >= _FOUND).any(1)
         excused = (overlaps(boxes, np.vstack([faces, maybe])) >= _EXCUSED).any(1)
-        frames.append(Tally(len(found), int(found.sum()), len(boxes), int((~excused).sum())))
+        frames.append(Tally(found.size, int(found.sum()), len(boxes), int((~excused).sum())))
     return total(frames)
 
 

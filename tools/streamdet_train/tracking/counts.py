@@ -43,5 +43,5 @@ def labelled(truth: Tracks, size: tuple[int, int]) -> Counts:
             counts.update((line.name, line.directions[int(was)]) for was, now in pairwise(right) if was != now)
         for zone in ZONES:
             inside = ((path >= zone.corners[0]) & (path <= zone.corners[2])).all(1)
-            counts[zone.name, "enter"] += sum(now and not was for was, now in pairwise([False, *inside]))
+            counts[zone.name, "enter"] += sum(now and not was for was, now in pairwise(np.r_[False, inside]))
     return counts
