@@ -12,6 +12,7 @@ from streamdet.tracks.track import Track
 
 CAUTIOUS_HOLD = 4.0
 """Seconds for which a cautious tracker holds frames, to mark a slow change of person from its beginning."""
+_HOLD = 1.5  # the most that any other holds them, while a change may prove to last
 
 
 @dataclass(slots=True)
@@ -55,7 +56,8 @@ class Ids:
         """The time from which frames may yet be marked, or given another id."""
         if self._cautious:
             return time - CAUTIOUS_HOLD
-        return min([watch.change.since for watch in self._watches.values() if watch.change], default=inf)
+        since = min([watch.change.since for watch in self._watches.values() if watch.change], default=inf)
+        return max(since, time - _HOLD)
 
     def _watch(self, appearance: Appearance, track: Track) -> None:
         change = ChangeFinder(self._cautious) if self._cautious or track.label == FACE else None
