@@ -47,10 +47,12 @@ class Track:
             self.gallery_time = time
 
     def touches(self, other: "Track") -> bool:
-        """Whether `other` is, or may by now be, close enough to be taken for this track."""
+        """Whether `other` is, or may by now be, close enough in place and size to be taken for this track."""
+        if other is self or not 0.5 < other.motion.size / self.motion.size < 2:
+            return False
         x, y, variance = other.motion.predict(self.motion.time)
         reach = (self.motion.size + other.motion.size) / 2 * (1.2 + min(sqrt(variance), 1.0))
-        return other is not self and abs(x - self.motion.x) < reach and abs(y - self.motion.y) < reach
+        return abs(x - self.motion.x) < reach and abs(y - self.motion.y) < reach
 
     def _weigh(self, time: float, detection: Measurement) -> None:
         self.detection, score, evidence = detection, detection[0][SCORE], self.evidence
