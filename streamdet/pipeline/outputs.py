@@ -145,7 +145,7 @@ def _stems(sources: dict[str, Settings]) -> dict[str, str]:
     for name, own in sources.items():
         address = public_name(own.source or ARRAYS)
         if name and address not in (name, name.rpartition("#")[0]):
-            stem = name
+            stem = "-".join(name.split())
         elif "://" in address:
             place = address.partition("://")[2].partition("?")[0].rpartition("@")[2]
             stem = Path(place).stem if Path(place.partition("/")[2]).suffix else re.sub(r":\d+|/\*+", "", place)
