@@ -1,8 +1,10 @@
 """What is searched for: each model, with the settings that apply to it."""
 
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
-from streamdet.catalogue import read_header
+from streamdet.catalogue import Header, find_model, read_header
 from streamdet.errors import StreamdetError
 from streamdet.settings import Settings
 
@@ -26,7 +28,7 @@ def targets_of(settings: Settings, *, separate: bool = False) -> list[Target]:
     """
     targets: dict[str, Target] = {}
     for model in dict.fromkeys(settings.model):
-        header = read_header(model)
+        header = _header(*file_of(model))
         label = header.label
         if label in targets:
             raise StreamdetError(f"the models {targets[label].model} and {model} both find `{label}`; choose one")
@@ -45,6 +47,18 @@ def targets_of(settings: Settings, *, separate: bool = False) -> list[Target]:
             if label not in targets:
                 raise StreamdetError(f"{name} is given for `{label}`, but the models find only {', '.join(targets)}")
     return list(targets.values())
+
+
+def file_of(model: str) -> tuple[Path, tuple[int, ...]]:
+    """A model's file, and what changes when that is replaced."""
+    file = find_model(model).absolute()
+    status = file.stat()
+    return file, (status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(16)
+def _header(file: Path, version: tuple[int, ...]) -> Header:
+    return read_header(file)
 
 
 def _chosen(setting: float | dict[str, float] | None, label: str, default: float) -> float:

@@ -31,7 +31,7 @@ def serial(bench: Bench) -> Table:
     def rows() -> Iterator[tuple[object, ...]]:
         streamdet.Detector()
         for clip in (bench.clips[0], *bench.large):
-            video = clip.looped(bench.seconds / 3, bench.folder)
+            video = clip.looped(bench.seconds, bench.folder)
             whole = cost(video.path, video.frames, 0)
             with patch.multiple(searching, MAX_THREADS=0, PIXELS_A_START=0):
                 main = cost(video.path, video.frames, 1)
