@@ -70,6 +70,8 @@ class Demuxer:
             self.close()
             raise
         self.live = self._is_live()
+        if self.live and self._input.client:
+            self._input.client.missing = 0  # a broadcast's playlist may begin with gaps
         self.crop = container_crop(self.video) if self.format in ("mov", "matroska") else (0, 0, 0, 0)
         self.is_capture = address.kind == "camera" or self.format == "avi"
         self._ticks = {stream.index: float(stream.time_base or 0) for stream in (self.video, *self.audio)}

@@ -24,6 +24,7 @@ from streamdet.source import cameras, tls, web
 from streamdet.source.address import IMAGE_SUFFIXES, STABLE_CAMERAS, Address
 from streamdet.source.pipe import open_pipe
 from streamdet.source.structure import length_without_broken_index
+from streamdet.source.urls import has_password
 
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 """PyAV 18 raises on a tag that is not UTF-8, unless told otherwise. PyAV 19 neither raises nor has the option."""
@@ -180,6 +181,9 @@ class Opened:
         if address.target.startswith(("http", "ftp")):
             is_absent = status is not None and status < 500 and _suffix(address) != ".m3u8"
             is_refused |= is_absent or reason == _NOT_VIDEO or _suffix(address) in _FILE_SUFFIXES
+        if address.target.startswith("rtmp") and getattr(error, "errno", None) == errno.EIO:
+            reason = "the server hung up: nothing is published there, or the password or key is wrong"
+            is_refused = has_password(address.target)
         is_mistyped = isinstance(error, ValueError) and not isinstance(error, av.InvalidDataError)
         is_unplugged = address.target.startswith(STABLE_CAMERAS) and isinstance(error, FileNotFoundError)
         is_down = address.kind == "url" and not is_refused and not is_mistyped

@@ -27,6 +27,10 @@ def hidden(url: str) -> str:
     return _SECRET_PARAMETER.sub(r"\1***", _STREAM_KEY.sub(r"\1***", url))
 
 
+def has_password(url: str) -> bool:
+    return bool(_LOGIN.match(url) or _SECRET_PARAMETER.search(url))
+
+
 def with_quoted_password(url: str) -> str:
     """The URL, with percent codes in a password whose / ? or # would make a part of it pass for the host."""
     scheme, _, rest = url.partition("://")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 
 import av
@@ -15,6 +16,8 @@ _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 8: 
 _BITS_A_CHANNEL = 64_000
 _ADTS_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000, 7350, 0, 0, 0)
 _ADTS_CHANNELS = (0, 1, 2, 3, 4, 5, 6, 8)
+_SYNC_WORDS = {"aac": (0xFFF6, 0xFFF0), "mp3": (0xFFE0, 0xFFE0), "eac3": (0xFFFF, 0x0B77)}
+"""Masks and values. The last two decoders also read MP2 and AC-3."""
 MAX_PAUSE = 3600.0
 """Seconds. A longer one, as when a camera is lost overnight, is shortened: MP4 cannot show a frame for so long."""
 
@@ -115,7 +118,9 @@ class _Copied(Soundtrack):
 
     def _has_changed(self, timed: Timed) -> bool:
         header = int.from_bytes(memoryview(timed.packet)[:4])
-        if self._has_headers and header >> 20 == 0xFFF:
+        if self._has_headers and any(header >> 16 & mask == sync for mask, sync in _SYNC_WORDS.values()):
+            if header >> 16 & 0xFFF6 != 0xFFF0:
+                return True
             return (_ADTS_RATES[header >> 10 & 15], _ADTS_CHANNELS[header >> 6 & 7]) != (self._rate, self._channels)
         return _form(timed.stream) != self._form or timed.packet.has_sidedata("new_extradata")  # type: ignore[arg-type]
 
@@ -149,11 +154,7 @@ class _Transcoder:
         track = timed.connection.audio[timed.track or 0]
         if track is not self._track:  # others may be decoding the same track
             self._track, self._decoder = track, described(track).codec_context
-        try:
-            frames = self._decoder.decode(timed.packet)
-        except av.FFmpegError:
-            return
-        for frame in frames:
+        for frame in self._decode(timed.packet):
             form = frame.format.name, frame.layout.name, frame.sample_rate  # a broadcast changes to surround and back
             if form not in self._resamplers:
                 self._resamplers = {form: av.AudioResampler(self._encoder.format, self._encoder.layout, self._rate)}
@@ -161,6 +162,19 @@ class _Transcoder:
             for resampled in self._resamplers[form].resample(frame):
                 self._place(resampled, time)
                 time += resampled.samples / self._rate
+
+    def _decode(self, packet: av.Packet) -> list[av.AudioFrame]:
+        """Recordings that were joined may differ even in their codec, which then shows only in the packets."""
+        with suppress(av.FFmpegError):
+            return self._decoder.decode(packet)
+        start = int.from_bytes(memoryview(packet)[:2])
+        for name in (name for name, (mask, sync) in _SYNC_WORDS.items() if start & mask == sync):
+            decoder = av.CodecContext.create(name, "r")
+            assert isinstance(decoder, av.AudioCodecContext)
+            with suppress(av.FFmpegError):
+                frames, self._decoder = decoder.decode(packet), decoder
+                return frames
+        return []
 
     def finish(self) -> None:
         self._mux(self._encoder.encode(None))

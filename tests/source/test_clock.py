@@ -94,9 +94,8 @@ def test_sound_that_drops_out_for_long_is_no_join(tmp_path):
     assert read(path)[0][-1][1] == pytest.approx(14.8, abs=0.001)
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "mkv", "webm"])
-@pytest.mark.parametrize("then", [("aac", 44100, "5.1"), ("aac", 16000, "mono")])
-@pytest.mark.parametrize("start", [0, 2.2])
+@pytest.mark.parametrize("then", [("aac", 44100, "5.1"), ("aac", 16000, "mono"), ("mp2", 48000, "stereo")])
+@pytest.mark.parametrize(("suffix", "start"), [("mp4", 0), ("mkv", 0), ("webm", 0), ("mp4", 2.2)])
 def test_sound_that_changes_its_form_is_all_kept(tmp_path, suffix, then, start):
     parts = [make_video(tmp_path / "a.ts", 50, sounds=[sound], offset=9).read_bytes() for sound in (AAC, then, AAC)]
     (path := tmp_path / "joined.ts").write_bytes(b"".join(parts))

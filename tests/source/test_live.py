@@ -232,8 +232,9 @@ def test_a_stream_that_is_down_at_the_start_is_waited_for_and_recorded_with_its_
 
 
 def test_a_wrong_password_is_an_error_even_if_it_shows_only_after_a_wait(server):
-    with pytest.raises(StreamdetError, match="401"):
-        open_source(server.url("rtsp", "late", "wrong"), wait=True)
+    for protocol, cause in (("rtsp", "401"), ("rtmp", "password or key is wrong")):
+        with pytest.raises(StreamdetError, match=cause):
+            open_source(server.url(protocol, "steady", "wrong"), wait=True)
     answers = [lambda handler, stop, status=status: handler.send_error(status) for status in (503, 503, 401)]
     with (
         http_server(*answers) as url,
