@@ -82,3 +82,19 @@ def test_the_written_video_plays_with_sound_and_seeks(browser, tmp_path, contain
     browser.execute_script("v.pause(); v.currentTime = 2.02")
     wait_for(browser, f"!v.seeking && {SHOWN_NUMBER} == 50")
     assert browser.execute_script("return v.duration") == pytest.approx(3, abs=0.06)
+
+
+def test_a_browser_shows_each_frame_at_its_time_when_the_picture_starts_late(browser, tmp_path):
+    times, sounds = [1.6 + number / 25 for number in range(40)], [("aac", 48000, "stereo")]
+    path = make_video(
+        tmp_path / "in.mp4", times=times, sounds=sounds, prepare=lambda _, s: s.metadata.update(timecode="01:00:00:00")
+    )
+    with open_source(path) as source, VideoWriter(tmp_path / "out.mp4", source) as writer:
+        for frame in (frames := list(source)):
+            writer.write(frame)
+    for name in ("in.mp4", "out.mp4"):
+        (tmp_path / "page.html").write_text(f'<video id="v" src="{name}" muted preload="auto"></video>')
+        browser.get((tmp_path / "page.html").as_uri())
+        wait_for(browser, "v.readyState > 1")
+        browser.execute_script(f"v.currentTime = {frames[20].time + 0.02}")
+        wait_for(browser, f"!v.seeking && {SHOWN_NUMBER} == 20")
