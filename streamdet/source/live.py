@@ -1,6 +1,6 @@
 """A camera or stream, which does not wait for its reader.
 
-A thread decodes all the time and keeps only the newest frame, so a slow reader sees fewer frames but never old ones.
+A thread decodes all the time and keeps only the newest few frames, so a slow reader sees fewer frames but never old ones.
 The same thread notices silence and connects again.
 """
 
@@ -30,6 +30,9 @@ FIRST_PAUSE, MAX_PAUSE = 0.5, 15.0
 """Seconds between attempts to connect again. The pause doubles each time."""
 MAX_LAG = 1.0
 """If decoding itself falls this many seconds behind, it skips to the next keyframe."""
+MAX_WAIT = 0.1
+"""Seconds after which a frame that has not been read gives way to a newer one."""
+_MAX_BURST = 4
 _POLL = 0.1
 
 
@@ -47,7 +50,8 @@ class LiveSource(Source):
     ) -> None:
         super().__init__(window)
         self._address, self._timeout, self._reconnect = address, timeout, reconnect
-        self._mail: deque[Frame | Notice] = deque(maxlen=1000)
+        self._mail: deque[tuple[float, Frame | Notice]] = deque(maxlen=1000)
+        """Each with the time at which it was posted."""
         self._arrived = threading.Condition()
         self._ended = False
         self._error: Exception | None = None
@@ -87,7 +91,8 @@ class LiveSource(Source):
                         break
                     self._arrived.wait(_POLL)  # `interrupt` cannot notify: a signal handler must not take the lock
                     continue
-                item = self._mail.popleft()
+                self._drop_stale()
+                _, item = self._mail.popleft()
             yield item
         if self._error:
             raise self._error
@@ -182,12 +187,17 @@ class LiveSource(Source):
 
     def _post(self, item: Frame | Notice) -> None:
         with self._arrived:
-            if isinstance(item, Frame):
-                for overtaken in [each for each in self._mail if isinstance(each, Frame)]:
-                    self._mail.remove(overtaken)
-                    self.dropped += 1
-            self._mail.append(item)
+            self._mail.append((time.monotonic(), item))
+            self._drop_stale()
             self._arrived.notify()
+
+    def _drop_stale(self) -> None:
+        """A short burst may wait its turn. A reader that has fallen behind goes straight to the newest frame."""
+        waiting = [entry for entry in self._mail if isinstance(entry[1], Frame)]
+        if waiting and (len(waiting) > _MAX_BURST or time.monotonic() - waiting[0][0] > MAX_WAIT):
+            for entry in waiting[:-1]:
+                self._mail.remove(entry)
+                self.dropped += 1
 
 
 class _Link:

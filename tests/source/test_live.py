@@ -272,3 +272,10 @@ def test_sound_goes_on_when_a_camera_comes_back_with_another_kind(server, tmp_pa
     with av.open(tmp_path / "out.mp4") as container:
         loud = [sound.time for sound in container.decode(audio=0) if abs(sound.to_ndarray()).max() > 0.15]
     assert loud[-1] == pytest.approx(frame_times(tmp_path / "out.mp4")[-1], abs=0.5)
+
+
+def test_a_short_burst_of_frames_is_not_dropped(monkeypatch):
+    monkeypatch.setattr(live, "MAX_WAIT", 60)
+    with http_server(stream(frames=4)) as url, open_source(url, reconnect=0) as source:
+        source._thread.join()
+        assert ([frame.index for frame in source.frames()], source.dropped) == ([0, 1, 2, 3], 0)
