@@ -1,6 +1,6 @@
 """A camera or stream, which does not wait for its reader.
 
-A thread decodes all the time and keeps only the newest few frames, so a slow reader sees fewer frames but never old ones.
+A thread decodes all the time and keeps only the newest few frames, so a slow reader sees fewer but never old ones.
 The same thread notices silence and connects again.
 """
 
