@@ -6,7 +6,6 @@ A frame is written only when its own event is at hand.
 """
 
 import logging
-import tempfile
 import threading
 from collections.abc import Collection, Generator, Iterator
 from contextlib import ExitStack, closing, suppress
@@ -16,7 +15,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from streamdet.destination import AnyPath, check_outputs
+from streamdet.destination import AnyPath, check_outputs, temporary_file
 from streamdet.errors import StreamdetError
 from streamdet.events import End, Event, FrameEvent, Start
 from streamdet.events.structs import Covering
@@ -28,7 +27,7 @@ from streamdet.redaction.saved import Saved, digest
 from streamdet.redaction.search import check_same_search, thorough
 from streamdet.settings import Settings
 from streamdet.sinks import EventFile
-from streamdet.source import source_files
+from streamdet.source import AnySource, source_files
 from streamdet.source.times import SLACK
 from streamdet.video import check_video_path, is_folder
 
@@ -40,12 +39,21 @@ _PLAYLISTS = (".m3u8", ".mpd", ".sdp")
 class Job:
     """One redaction. What cannot be done is refused here, and `events` does the work.
 
-    `flags` names the settings that were given to this run, and did not come from the file `config`.
+    `flags` names the settings that were given to this run, and did not come from the file `config`. `frames` are
+    arrays to cover in place of the settings' source.
     """
 
     def __init__(
-        self, settings: Settings, request: Request, *, flags: Collection[str] = (), config: AnyPath | None = None
+        self,
+        settings: Settings,
+        request: Request,
+        *,
+        flags: Collection[str] = (),
+        config: AnyPath | None = None,
+        frames: AnySource | None = None,
+        bgr: bool = False,
     ) -> None:
+        self._source, self._bgr = settings.source if frames is None else frames, bgr
         self.summary = Summary()
         self._settings, self._request, self._flags = settings, request, flags
         self._writes = bool(settings.output or request.matte)
@@ -66,7 +74,7 @@ class Job:
         elif not (self._files and self._writes):
             yield from self._search(stop)
         else:
-            with tempfile.TemporaryFile() as spool:  # it has no name, so no way of dying leaves it behind
+            with temporary_file() as spool:  # it has no name, so no way of dying leaves it behind
                 with suppress(CutShortError):  # the second pass meets the same end, and says so
                     yield from self._search(stop, spool)
                 if stop.is_set():
@@ -83,12 +91,12 @@ class Job:
             raise StreamdetError("there is nothing to write: give -o VIDEO")
         if not self._writes and (request.spans or request.boxes or request.keep or request.only):
             raise StreamdetError("--during, --box, --keep and --only are not saved in events: give them with -o VIDEO")
-        if settings.source is None:
+        if self._source is None:
             raise StreamdetError("there is no source: name one, or set `source` in the config file")
         video = None if settings.output and is_folder(settings.output) else settings.output
         for path in filter(None, (video, request.matte)):
             check_video_path(path)
-        files, photos = source_files(settings.source), (*request.keep.photos, *request.only.photos)
+        files, photos = source_files(self._source), (*request.keep.photos, *request.only.photos)
         inputs = [*files, *photos, config, request.saved, *(model for model in settings.model if Path(model).suffix)]
         check_outputs([video, request.matte, settings.events], inputs=inputs, overwrite=settings.overwrite)
         # A playlist stays the same while the video that it names changes.
@@ -104,7 +112,7 @@ class Job:
         settings, threshold = thorough(self._settings, self._flags, cautious=bool(self._files))
         covering = self._request.covering(Covering(threshold=threshold))
         with ExitStack() as stack:
-            source = stack.enter_context(open_configured(settings, stop=stop))
+            source = stack.enter_context(open_configured(settings, self._source, stop=stop, bgr=self._bgr))
             info = source.info
             span = settings.start or 0.0, min(settings.end or inf, info.duration or inf)
             self._choices.check(span, None if spool else (info.width, info.height))

@@ -7,10 +7,11 @@ from streamdet.redaction.job import Job
 from streamdet.redaction.output import Summary
 from streamdet.redaction.request import Boxes, Request, Spans, Who
 from streamdet.settings import load_settings
+from streamdet.source import AnySource, is_named
 
 
 def redact(
-    source: AnyPath | int | None = None,
+    source: AnySource | None = None,
     output: AnyPath | None = None,
     *,
     saved: AnyPath | None = None,
@@ -24,9 +25,10 @@ def redact(
     during: Spans = (),
     boxes: Boxes = (),
     config: AnyPath | None = None,
+    bgr: bool = False,
     **settings: Any,
 ) -> Summary:
-    """Cover the faces in a video, a photo or a folder of photos, and return when it is written.
+    """Cover the faces in a video, a photo, a folder of photos or an iterable of arrays, and return when it is written.
 
     Keywords are the flags of `streamdet redact`, where `saved` is `--from` and `boxes` is `--box`. Bad input raises
     StreamdetError. So does a source that is cut short, once all that it held has been written.
@@ -44,7 +46,9 @@ def redact(
         boxes=boxes,
     )
     flags = [name for name, value in settings.items() if value is not None]
-    job = Job(load_settings(config, source=source, output=output, **settings), request, flags=flags, config=config)
+    name, frames = (source, None) if source is None or is_named(source) else (None, source)
+    chosen = load_settings(config, source=name, output=output, **settings)
+    job = Job(chosen, request, flags=flags, config=config, frames=frames, bgr=bgr)
     for _ in job.events():
         pass
     return job.summary

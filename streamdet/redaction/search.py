@@ -53,6 +53,7 @@ def thorough(settings: Settings, flags: Collection[str], *, cautious: bool = Tru
         turned=True,
         every=None,
         zones=(),
+        lines=(),
         tracks=TrackSettings(confirm=0.0, lost=MAX_GAP, carry=1e9, fill=0.0, cautious=cautious),
         work_map=False,
     )

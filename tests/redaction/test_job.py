@@ -320,3 +320,9 @@ def test_each_photo_of_a_folder_is_covered_whichever_way_up(tmp_path):
         assert covered[56:104, 90 * turns + 26 : 90 * turns + 70].max() < 12
         assert covered[-1].mean() > 20
     assert "also an input" in refused(tmp_path / "in", "-o", tmp_path / "in", "--overwrite")
+
+
+def test_arrays_are_covered_in_one_pass(video, out):
+    with open_source(video, end=0.4) as source:
+        summary = streamdet.redact((frame.rgb() for frame in source.frames()), out, fps=25, style="solid")
+    assert blacked(out) == [(True, True)] * summary.frames == [(True, True)] * 10
