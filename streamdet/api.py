@@ -9,7 +9,8 @@ from typing import Any
 
 from streamdet.destination import AnyPath
 from streamdet.events import BRIEF, Event, EventDict, to_dict, type_of
-from streamdet.pipeline.session import CutShortError, session
+from streamdet.pipeline import CutShortError
+from streamdet.pipeline.session import session
 from streamdet.settings import load_settings
 from streamdet.source import AnySource, is_named
 

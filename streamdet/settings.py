@@ -157,6 +157,8 @@ def _split(layer: _Fields, saved: Mapping[str, _Fields] = {}) -> tuple[_Fields, 
                 raise StreamdetError(f"`{shared[0]}` is set for the whole run, so it goes outside `sources`")
             if not isinstance(own.get("source"), str | int | os.PathLike) or isinstance(own["source"], bool):
                 raise StreamdetError("it needs a `source`, such as a URL, indented under its name")
+        if own["source"] == "-" and any(each["source"] == "-" for each in sources.values()):
+            raise StreamdetError("standard input can be only one of the sources")
         if name in sources:
             raise StreamdetError(f"two sources are named {public_name(name)}")
         name = public_name(own["source"]) if name is None else hide_passwords(name)
@@ -213,6 +215,7 @@ def _convert(fields: _Fields) -> Settings:
         return msgspec.convert(fields, Settings, strict=False)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
+        cause = re.sub(r"`(float|int)( \| null)?`, got `str`", "a plain number", cause)
         raise StreamdetError(f"{place.rstrip('`')}: {cause}" if place else cause) from None
 
 

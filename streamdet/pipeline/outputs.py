@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 
 from streamdet.destination import AnyPath, check_outputs
 from streamdet.errors import StreamdetError
+from streamdet.pipeline.opening import may_be_live
 from streamdet.settings import Settings
 from streamdet.sinks import EventFile, Sink
 from streamdet.sinks.archive import Archive, FileNames, LiveNames, Names, beside, make_folder
 from streamdet.source import Source, public_name, source_files
-from streamdet.source.address import ARRAYS, locate
+from streamdet.source.address import ARRAYS
 
 if TYPE_CHECKING:
     from streamdet.sinks.preview import Preview
@@ -39,7 +40,7 @@ class Outputs(ExitStack):
                 raise StreamdetError("the work map is drawn on the picture, so it needs --output or --preview")
             with suppress(StreamdetError):  # opening it will say what is wrong
                 self._inputs += source_files(own.source) if own.source else []
-                self.streams |= {name} if own.source and locate(own.source).kind in ("url", "camera") else set()
+                self.streams |= {name} if own.source and may_be_live(own.source) else set()
         self._stems = _stems(self._sources)
         self._videos = self._video_paths()
         check_outputs([*self._videos.values(), settings.events], inputs=self._inputs, overwrite=True)

@@ -13,12 +13,11 @@ from contextlib import ExitStack, closing, contextmanager
 from streamdet.errors import StreamdetError
 from streamdet.events import SCHEMA, End, Event, Start
 from streamdet.pipeline.loop import events_of
+from streamdet.pipeline.opening import CutShortError, load_engine, open_configured
 from streamdet.pipeline.outputs import Outputs
-from streamdet.pipeline.session import CutShortError, open_configured
 from streamdet.runtime.cores import usable_cores
 from streamdet.runtime.merging import merged
 from streamdet.runtime.pool import Pool
-from streamdet.runtime.process import loading
 from streamdet.runtime.waiting import on_stop
 from streamdet.settings import Settings
 from streamdet.sinks import Sink
@@ -38,6 +37,7 @@ class Several:
     def __init__(self, settings: Settings, outputs: Outputs) -> None:
         self._settings, self._outputs = settings, outputs
         self._halt = threading.Event()
+        self._making_sinks = threading.Lock()  # which imports packages, and picks names that are not taken
         self._unfinished = set(settings.sources)
         self._faults: dict[str, str] = {}
         self._cut_short = True  # whether that is all that went wrong
@@ -45,11 +45,8 @@ class Several:
     def events(self, sinks: Iterable[Sink], stop: threading.Event | None) -> _Events:
         """Those of all sources, after `sinks` have had them. Each source's are in order, from `start` to `end`."""
         settings, streams = self._settings, self._outputs.streams
-        with loading():  # now, or the first frames would be dropped meanwhile
-            from streamdet.temporal.models import load_models
-
-            for own in settings.sources.values():
-                load_models(own)
+        for own in settings.sources.values():
+            load_engine(own)  # once, rather than by each thread
         self._outputs.begin()
         sinks = [*self._outputs.shared_sinks(live=bool(streams), stop=stop), *sinks]
         with ExitStack() as stack:
@@ -103,7 +100,7 @@ class Several:
         with open_configured(own, stop=self._halt, wait=True) as source, ExitStack() as stack:
             if self._outputs.streams and not source.info.live:
                 pool = Pool(0)  # a file's long calls would keep live frames waiting
-            with _as_output():
+            with self._making_sinks, _as_output():
                 sinks = [stack.enter_context(_Output(sink)) for sink in self._outputs.own_sinks(name, source)]
             pairs = events_of(source, own, sinks, stop=self._halt, pool=pool, name=name)
             for event, _ in stack.enter_context(closing(pairs)):

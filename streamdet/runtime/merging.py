@@ -19,6 +19,7 @@ def merged(
     """
     items: queue.Queue[_Item | None] = queue.Queue(room)
     faults: list[BaseException] = []
+    running = 0
 
     def work(lane: Iterable[Generator[_Item, None, None]]) -> None:
         try:
@@ -42,7 +43,6 @@ def merged(
                 if item is not None:
                     yield item
 
-    running = 0
     try:
         for lane in lanes:
             threading.Thread(target=work, args=(lane,), name="streamdet source", daemon=True).start()
