@@ -43,9 +43,10 @@ def command(clips: list[Path], streams: int, seconds: float, cores: int, models:
     """
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         recordings = [_encoded(clip, Path(folder, f"{number}.mp4")) for number, clip in enumerate(clips[:streams])]
-        server = stack.enter_context(_media_server(Path(folder)))
+        rtmp, rtsp = stack.enter_context(_media_server(Path(folder)))
+        stagger = _GOP / _RATE / streams
         cameras = [
-            stack.enter_context(_Camera(f"{server}/{number}", recording, delay=number / streams * _GOP / _RATE))
+            stack.enter_context(_Camera(f"{rtmp}/cam/{number}", f"{rtsp}/cam/{number}", recording, number * stagger))
             for number, recording in enumerate(islice(cycle(recordings), streams))
         ]
         options = [word for model in models for word in ("--model", model)]
@@ -70,11 +71,12 @@ def command(clips: list[Path], streams: int, seconds: float, cores: int, models:
 
 
 class _Camera(threading.Thread):
-    """Sends a recording's packets over and over, in real time. A context manager."""
+    """Sends a recording's packets over and over, in real time, to `target`, to be read at `url`. A context manager."""
 
-    def __init__(self, url: str, recording: Path, delay: float) -> None:
+    def __init__(self, target: str, url: str, recording: Path, delay: float) -> None:
         super().__init__(daemon=True)
         self.url, self._recording, self._delay, self._done = url, recording, delay, threading.Event()
+        self._target = target
         self.sent: list[float] = []
         """When each frame went."""
         self.read: list[tuple[int, float]] = []
@@ -83,8 +85,8 @@ class _Camera(threading.Thread):
         """When each came, and how long after its `wall_time`."""
 
     def run(self) -> None:
-        options = {"rtsp_transport": "tcp"}
-        with av.open(self._recording) as file, av.open(self.url, "w", "rtsp", container_options=options) as out:
+        options = {"tcp_nodelay": "1", "flush_packets": "1"}  # FFmpeg's RTSP sender lacks the first, and lags by 40 ms
+        with av.open(self._recording) as file, av.open(self._target, "w", "flv", container_options=options) as out:
             stream, began = out.add_stream_from_template(file.streams.video[0]), time.monotonic() + self._delay
             packets = [packet for packet in file.demux(video=0) if packet.size]
             for number, kept in zip(count(), cycle(packets)):
@@ -113,7 +115,7 @@ class _Camera(threading.Thread):
 
 def _watch(cameras: dict[str, _Camera], options: list[str], seconds: float, cores: int) -> tuple[float, ...]:
     """Run `detect`. Returns when the measurement began and ended, the cores used meanwhile, and the peak megabytes."""
-    time.sleep(_GOP / _RATE)  # until all are sending
+    time.sleep(3 * _GOP / _RATE)  # until the server has made out every stream
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     detect = ["taskset", "-c", allowed, *STREAMDET, "detect", *cameras, "--quiet", *options]
     marks: list[tuple[float, float]] = []  # the time, and the processor's, at the beginning and at the end
@@ -150,21 +152,21 @@ def _encoded(clip: Path, path: Path) -> Path:
 
 
 @contextmanager
-def _media_server(folder: Path) -> Iterator[str]:
-    """mediamtx, with RTSP alone, on a free port of this machine. Gives its address."""
+def _media_server(folder: Path) -> Iterator[tuple[str, str]]:
+    """mediamtx on free ports of this machine. Gives its RTMP and its RTSP address."""
     if not shutil.which("mediamtx"):
         raise click.ClickException("this benchmark needs the program mediamtx")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    lines = ["logLevel: error", "rtspTransports: [tcp]", f"rtspAddress: 127.0.0.1:{port}", "paths: {all_others: }"]
-    lines += [f"{protocol}: no" for protocol in ("rtmp", "hls", "webrtc", "srt")]
+    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
+        rtmp, rtsp = one.getsockname(), other.getsockname()
+    lines = ["logLevel: error", "rtspTransports: [tcp]", "paths: {all_others: }", "hls: no", "webrtc: no", "srt: no"]
+    lines += [f"rtmpAddress: 127.0.0.1:{rtmp[1]}", f"rtspAddress: 127.0.0.1:{rtsp[1]}"]
     (folder / "mediamtx.yml").write_text("\n".join(lines))
     with subprocess.Popen(["mediamtx", "mediamtx.yml"], cwd=folder) as process:
         try:
             while process.poll() is None:
-                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                with suppress(OSError), socket.create_connection(rtmp):
                     break
                 time.sleep(0.05)
-            yield f"rtsp://127.0.0.1:{port}"
+            yield f"rtmp://127.0.0.1:{rtmp[1]}", f"rtsp://127.0.0.1:{rtsp[1]}"
         finally:
             process.terminate()
