@@ -58,7 +58,7 @@ def open_source(
 
     Only frames with `start` <= time < `end` are given, and of those the first in each `every` seconds, or the first
     at or after each of the times `at`. A lost live source is tried again for `reconnect` seconds.
-    `threads` limits the decoder of a file; 0 uses all cores. `rotate` turns the picture clockwise, in degrees.
+    `threads` limits the decoding of files; 0 uses all cores. `rotate` turns the picture clockwise, in degrees.
     `fps` is the rate of arrays or of numbered images, and `bgr` says that arrays are in OpenCV's order.
     With `wait`, a stream that is down is no error: its size is 0 until a `reconnected` notice follows the `lost` one.
     `ca_file` holds the certificates to trust, in place of the system's. The rest choose a camera's mode.
@@ -82,7 +82,7 @@ def open_source(
     mode = Mode.parse(camera_size, camera_rate, camera_format)
     address = replace(locate(source), rotate=int(rotate), ca_file=ca_file and os.fspath(ca_file), mode=mode)
     if address.kind == "sequence":
-        return SequenceSource(address, window, fps and float(fps))
+        return SequenceSource(address, window, fps and float(fps), threads)
     try:
         demuxer = Demuxer(address, timeout)
     except UnreadableError as error:

@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from streamdet.errors import StreamdetError
+from streamdet.runtime.cores import usable_cores
+from streamdet.runtime.pool import Pool
 from streamdet.source.address import Address, file_address, public_name
 from streamdet.source.base import FALLBACK_RATE, Source, SourceInfo
 from streamdet.source.decode import Decoder
@@ -23,15 +26,16 @@ _PAIRS = 9
 _MAX_CHANGE = 0.3
 """The mean difference between neighbouring frames' thumbnails, as a share of their standard deviation."""
 _MAX_WARNINGS = 20
+_MAX_THREADS = 8  # each holds a decoded image
 
 
 class SequenceSource(Source):
     """`fps` says that the images are a video's frames, and at what rate. Without it, that is judged by looking."""
 
-    def __init__(self, address: Address, window: Window, fps: float | None) -> None:
+    def __init__(self, address: Address, window: Window, fps: float | None, threads: int = 0) -> None:
         super().__init__(window)
         self.files, self._rotate, self._fps = address.images, address.rotate, fps or FALLBACK_RATE
-        self._unreadable = 0
+        self._unreadable, self._threads = 0, min(threads or usable_cores(), _MAX_THREADS)
         duration = len(self.files) / self._fps
         if window.start >= duration:
             raise StreamdetError(f"{address.name} ends at {duration:g} s, before the start at {window.start:g} s")
@@ -46,19 +50,25 @@ class SequenceSource(Source):
         return self._unreadable
 
     def __iter__(self) -> Iterator[Frame]:
-        for index in range(len(self.files)):
-            if self._stopped:
-                return
-            if self.window.is_over(index / self._fps):
-                break
-            if self.window.takes(index / self._fps):
-                try:
-                    yield self._read(index)
-                except StreamdetError as error:
+        indices = takewhile(lambda index: not self.window.is_over(index / self._fps), range(len(self.files)))
+        with Pool(self._threads) as pool:
+            for result in pool.map(self._try, (index for index in indices if self.window.takes(index / self._fps))):
+                if self._stopped:
+                    return
+                if isinstance(result, Frame):
+                    yield result
+                else:
                     self._unreadable += 1
                     if self._unreadable <= _MAX_WARNINGS:
-                        self.warnings.append(str(error))
+                        self.warnings.append(result)
         self.complete = True
+
+    def _try(self, index: int) -> Frame | str:
+        """The image, or why it cannot be read."""
+        try:
+            return self._read(index)
+        except StreamdetError as error:
+            return str(error)
 
     def _are_frames(self) -> bool:
         """Whether they are numbered, and most look like their neighbours. Tracking photos would lose faces."""
