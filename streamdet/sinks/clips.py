@@ -36,26 +36,22 @@ class Clips(Sink):
         self._ending: list[tuple[Path, Clip]] = []  # which the tape has yet to close
         self._visits = 0
         self._last_seen = -math.inf
-        self._since: float | None = None  # the time of the first frame after the source was last lost
 
     def write(self, event: Event, frame: Frame | None = None) -> None:
         if isinstance(event, Enter):
-            self._since = event.time if self._since is None else self._since
             self._tracks.add(event.track)
-            self._visit = self._visit or self._begin(max(event.time - self._before, self._since))
+            self._visit = self._visit or self._begin(event.time - self._before)
             event.clip = str(self._visit.path)
         elif isinstance(event, Exit):
             self._tracks.discard(event.track)
             event.clip = str(self._visit.path) if self._visit else None
         elif isinstance(event, FrameEvent):
-            self._since = event.time if self._since is None else self._since
             self._last_seen = event.time if event.detections else self._last_seen
             self._advance(event.time, frame)
         elif isinstance(event, Lost):
             self._end(event.time)
-            self._since = None
-            for _, clip in self._ending:  # no frame will come to move the tape on
-                clip.close()
+            self._tape.clear()
+            self._release()
         elif isinstance(event, End):
             self.close()
 
@@ -69,7 +65,7 @@ class Clips(Sink):
             self._end(self._last_seen + self._after)
         self._tape.advance(time, frame)
         visit = self._visit
-        if visit and visit.clip and (visit.clip.closed or time - visit.start > self._max_length):
+        if visit and visit.clip and (visit.clip.closed or time - visit.clip.start > self._max_length):
             self._end(time)  # the picture has changed its format, or the visit is a long one
             visit = self._visit = self._begin(time)
         if visit and not visit.clip:

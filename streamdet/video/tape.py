@@ -102,13 +102,19 @@ class Tape:
         self._clips.append(clip)
         return clip
 
+    def clear(self) -> None:
+        """Finish the open clips and forget the past, as when the source is lost: no clip is to span the gap."""
+        self._gops.clear()
+        self._bytes, self._encoder = 0, None
+        for clip in self._clips:
+            clip.close()
+
     def close(self) -> None:
         """Finish the open clips."""
         with suppress(ValueError):
             self._source.listeners.remove(self._receive)
         self.advance(math.inf)
-        for clip in self._clips:
-            clip.close()
+        self.clear()
 
     def __enter__(self) -> Self:
         return self

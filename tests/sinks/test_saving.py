@@ -33,7 +33,7 @@ def test_a_snapshot_is_there_at_once_and_ends_as_the_best_view(tmp_path):
         return cv2.Laplacian(cv2.imread(path, cv2.IMREAD_GRAYSCALE), cv2.CV_32F).std()
 
     sharp = scene((40, 40))
-    frames = [sharp if number == 20 else cv2.GaussianBlur(sharp, (0, 0), 1.5) for number in range(40)]
+    frames = [sharp if 15 <= number < 25 else cv2.GaussianBlur(sharp, (0, 0), 1.5) for number in range(40)]
     seen = {}
     for event in streamdet.detect(frames, snapshots=tmp_path):
         if event["type"] in ("enter", "exit"):
@@ -68,6 +68,13 @@ def test_live_files_are_cut_into_parts_and_finished_when_the_source_is_lost(tmp_
     for parts in (recordings, clips):
         assert len(parts) >= 3 and all(frame_times(path)[-1] < 2 for path in parts)
         assert {av.open(path).streams.video[0].width for path in parts} == {320, 256}
+
+
+def test_no_clip_reaches_back_across_an_outage(tmp_path):
+    with http_server(*(stream(size=(WIDTH, HEIGHT), frames=50, draw=present) for _ in range(2))) as url:
+        list(streamdet.detect(url, reconnect=1, clips=tmp_path))
+    first, second = (len(frame_times(path)) for path in sorted(tmp_path.iterdir()))
+    assert first <= second == 50  # what piled up while the stream was first opened is skipped
 
 
 def test_a_live_run_writes_beside_the_files_of_the_last(tmp_path):
