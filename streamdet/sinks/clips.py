@@ -65,7 +65,7 @@ class Clips(Sink):
             self._end(self._last_seen + self._after)
         self._tape.advance(time, frame)
         visit = self._visit
-        if visit and visit.clip and (visit.clip.closed or time - visit.clip.start > self._max_length):
+        if visit and visit.clip and (visit.clip.closed or time - visit.start > self._max_length):
             self._end(time)  # the picture has changed its format, or the visit is a long one
             visit = self._visit = self._begin(time)
         if visit and not visit.clip:
