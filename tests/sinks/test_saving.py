@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 import pytest
@@ -67,7 +66,7 @@ def test_live_files_are_cut_into_parts_and_finished_when_the_source_is_lost(tmp_
     assert {Path(event["clip"]) for event in of_type(events, "enter")} <= set(clips)
     for parts in (recordings, clips):
         assert len(parts) >= 3 and all(frame_times(path)[-1] < 2 for path in parts)
-        assert {av.open(path).streams.video[0].width for path in parts} == {320, 256}
+        assert {pictures(path)[0].shape[1] for path in parts} == {320, 256}
 
 
 def test_no_clip_reaches_back_across_an_outage(tmp_path):
