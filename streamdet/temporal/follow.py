@@ -4,12 +4,15 @@ The verifiers are tried where each object was last seen. If a sure one is not th
 place. Nothing here predicts motion or gives ids; that is the tracker's work.
 """
 
+import copy
+import math
+
 import numpy as np
 
 from streamdet.engine.jit import kernel
 from streamdet.engine.pyramid import BLOCK, Pyramid, blocks_in
 from streamdet.engine.search import Search
-from streamdet.rows import COLUMNS, HEIGHT, SCORE, WIDTH, X, Y
+from streamdet.rows import COLUMNS, HEIGHT, SCORE, WIDTH, X, Y, points_of
 from streamdet.tracks import weak_threshold
 from streamdet.yuv import Yuv
 
@@ -18,6 +21,7 @@ NO_ROWS = np.empty((0, COLUMNS))
 _SAME, _STEADY = 0.45, 0.7  # the overlap of two boxes of one object, and of one that has not moved far
 _UNLIKE = 9.0  # the ratio of areas at which boxes are of two objects, however they overlap
 _REACH = 1.0  # box heights around its last centre in which a lost object is searched for
+_SHRINK = 0.5  # of its last height, the least that it may now have
 
 
 class Follower:
@@ -71,18 +75,31 @@ class Follower:
 
     def _recover(self, picture: Yuv, seeds: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`rows`, and what the tree finds around the sure ones of `seeds` that they lack."""
-        blocks = None
-        for x, y, width, height, score in apart(seeds, rows, _SAME)[:, : SCORE + 1].tolist():
-            if score >= self._threshold:
-                blocks = np.zeros(tuple(map(blocks_in, picture.luma.shape)), bool) if blocks is None else blocks
-                blocks[_span(y + height / 2, _REACH * height), _span(x + width / 2, _REACH * height)] = True
-        if blocks is None:
-            return rows
-        return _joined(rows, apart(self._search.find(Pyramid(picture), self._weak, changed=blocks), rows, _SAME))
+        for lost in self._sure(apart(seeds, rows, _SAME)):
+            rows = _joined(rows, apart(self._search_around(picture, *lost[:SCORE].tolist()), rows, _SAME))
+        return rows
+
+    def _search_around(self, picture: Yuv, x: float, y: float, width: float, height: float) -> np.ndarray:
+        """Objects near a box, and not much smaller. Only a crop of the picture is read."""
+        centre = y + height / 2, x + width / 2
+        down, across = (_span(middle, (_REACH + 1) * height, 2) for middle in centre)  # in samples of chroma
+        top, left = 2 * down.start, 2 * across.start
+        luma = picture.luma[top : 2 * down.stop, left : 2 * across.stop]
+        if min(luma.shape) < BLOCK:
+            return NO_ROWS
+        crop = Yuv(luma, *(plane[down, across] for plane in picture[1:] if plane is not None))
+        blocks = np.zeros(tuple(map(blocks_in, luma.shape)), bool)
+        blocks[_span(centre[0] - top, _REACH * height, BLOCK), _span(centre[1] - left, _REACH * height, BLOCK)] = True
+        search = copy.copy(self._search)
+        search.min_size *= 2 ** int(math.log2(max(_SHRINK * height / search.min_size, 1)))
+        rows = search.find(Pyramid(crop), self._weak, changed=blocks)
+        rows[:, X : Y + 1] += left, top
+        points_of(rows)[:] += left, top
+        return rows
 
 
-def _span(centre: float, reach: float) -> slice:
-    return slice(max(int((centre - reach) / BLOCK), 0), max(int((centre + reach) / BLOCK) + 1, 0))
+def _span(centre: float, reach: float, unit: int) -> slice:
+    return slice(max(int((centre - reach) / unit), 0), max(int((centre + reach) / unit) + 1, 0))
 
 
 def _joined(rows: np.ndarray, more: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import streamdet
 from streamdet.engine.search import Search
 from streamdet.temporal.changes import Changes
 from streamdet.temporal.follow import apart
@@ -123,3 +124,13 @@ def test_apart_agrees_with_numpy(rows, others):
     areas = np.sort(np.broadcast_arrays(a[..., 2:].prod(2), b[..., 2:].prod(2)), 0)
     same = (sides.clip(0).prod(2) > 0.45 * areas[0]) & (areas[1] < 9 * areas[0])
     assert np.array_equal(apart(rows, others, 0.45), rows[~same.any(1)])
+
+
+@pytest.mark.parametrize("corner", [(0, 0), (1, 116), (252, 1), (251, 115), (121, 57)])
+def test_a_face_that_jumps_is_found_at_once_with_its_landmarks(corner):
+    start = corner[0] + (40 if corner[0] < 200 else -40), corner[1]
+    stream, last = streamdet.Stream(fps=1000, tracks={"confirm": 0}), np.dstack([scene(corner, size=(321, 193))] * 3)
+    stream.update(np.dstack([scene(start, size=(321, 193))] * 3))
+    (face,), (alone,) = stream.update(last), streamdet.Detector().detect(last)
+    assert face.box == pytest.approx(alone.box, abs=8)
+    assert np.array(face.eyes) == pytest.approx(np.array(alone.eyes), abs=8)
