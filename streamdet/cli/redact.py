@@ -48,7 +48,7 @@ _REQUEST = ("saved", "matte", "style", "shape", "padding", "keep", "only", "also
 def command(**flags: Any) -> None:
     """Cover faces, or whatever the models find.
 
-    Every frame is searched in full, every way up and down to 20 pixels. A track that scores well once is covered from
+    Every frame is searched in full, every way up and down to 20 pixels. A track that scores well is covered from
     end to end, and through its gaps. No detector finds every face: watch the result before you publish it.
     """
     from streamdet.events import Start

@@ -58,7 +58,7 @@ class Covering(msgspec.Struct):
     style: Literal["blur", "mosaic", "solid"] = "blur"
     shape: Literal["ellipse", "box"] | None = None  # None: an ellipse for a face, and a box for anything else
     padding: Annotated[float, Meta(ge=0, le=2)] = 0.2  # on every side, as a share of the object's size
-    threshold: dict[str, Score] = {}  # by label, the score that a track must reach once; 0 for any other label
+    threshold: dict[str, Score] = {}  # by label, the score from which a track is covered; 0 for any other label
 
 
 class ZoneOutline(msgspec.Struct):

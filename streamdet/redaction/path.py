@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from streamdet.tracks.motion import Motion
 
-MAX_GAP = 3.0
+MAX_GAP = 2.0
 """Seconds: gaps are bridged up to this long, so this is how far ahead it is worth reading."""
 
 _SMOOTH = 0.3  # seconds each way over which size and tilt are averaged
@@ -62,15 +62,15 @@ class Path:
         """Drop the detections that no longer bear on times from `before` on."""
         del self.marks[: bisect_left(self.marks, before - MAX_GAP - _RUN_UP, key=_TIME)]
 
-    def place(self, time: float, reach: float, shot: tuple[float, float]) -> Place | None:
-        """Where the object is, if `time` is in a gap or within `reach` seconds of a detection in the same `shot`."""
+    def place(self, time: float, reach: float, gap: float, shot: tuple[float, float]) -> Place | None:
+        """Where the object is, in gaps of up to `gap` seconds and within `reach` of a detection in the same `shot`."""
         marks = self.marks
         at = bisect_left(marks, time, key=_TIME)
         if at < len(marks) and marks[at].time == time:
             return self._seen(at)
         before = time - marks[at - 1].time if at and marks[at - 1].time >= shot[0] else float("inf")
         after = marks[at].time - time if at < len(marks) and marks[at].time < shot[1] else float("inf")
-        if before + after <= MAX_GAP:
+        if before + after <= max(gap, 2 * reach):
             return self._between(at - 1, before, after)
         if min(before, after) > reach:
             return None

@@ -11,9 +11,10 @@ from streamdet.events.covers import Covers
 from streamdet.events.structs import Covering
 from streamdet.redaction.covers import Cover
 from streamdet.redaction.judge import Judge
-from streamdet.redaction.path import Mark, Path, Place
+from streamdet.redaction.path import MAX_GAP, Mark, Path, Place
 
-_REACH, _SURE_REACH = 0.2, 0.5  # seconds beyond each end of a track
+_SURE = 0.25, MAX_GAP  # seconds that a cover goes on beyond an end of its track, and through a gap
+_DOUBTFUL = 0.125, 0.5
 _MARGIN = 1.0  # pixels, for colour planes of half the size
 
 
@@ -57,6 +58,8 @@ class Planner:
 
     def add(self, event: Event) -> None:
         """Take the next event."""
+        if self._judging:
+            self.judge.see(event)
         match event:
             case Start():
                 self._period, self._separate = 1 / event.fps if event.fps else 0.0, event.photos
@@ -83,8 +86,6 @@ class Planner:
                 untracked.append(Cover.of_box((x - pad, y - pad, width + 2 * pad, height + 2 * pad)))
                 continue
             seen.add(one.track)
-            if self._judging:
-                self.judge.see(one)
             box = (x + width / 2) / across, (y + height / 2) / down, width / across, height / down
             mark = Mark(event.time, *box, one.tilt or 0.0, one.score, one.doubt)
             self._paths.setdefault(one.track, Path(one.label)).marks.append(mark)
@@ -102,8 +103,8 @@ class Planner:
             if not path.marks:
                 del self._paths[track]
                 continue
-            reach = max(_SURE_REACH if self.judge.verdict(track).sure else _REACH, 1.5 * self._period)
-            if place := path.place(time, reach, shot):
+            reach, gap = _SURE if self.judge.verdict(track).sure else _DOUBTFUL
+            if place := path.place(time, max(reach, 1.5 * self._period), gap, shot):
                 covers.append(self._cover(track, path.label, place, *scale))
         for track in self._ended - self._paths.keys():
             self._ended.remove(track)

@@ -77,14 +77,15 @@ class Saved:
 
     def _survey(self, events: Iterator[Event]) -> tuple[float, float]:
         frames, first, last, step, end = 0, 0.0, 0.0, 1 / (self.start.fps or 1), None
+        self.judge.see(self.start)
         for event in events:
+            self.judge.see(event)
             match event:
                 case FrameEvent(time=time):
                     if frames and time < last:
                         raise StreamdetError(f"{self.path}: the time goes backwards at frame {event.frame}")
                     frames, first, last = frames + 1, first if frames else time, time
                     for one in (one for one in event.detections if one.track):
-                        self.judge.see(one)
                         self.times[one.track] = self.times.get(one.track, (time,))[0], time
                 case Enter(follows=int(earlier)):
                     self.follows[event.track] = earlier

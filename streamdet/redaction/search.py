@@ -10,15 +10,13 @@ import msgspec
 from streamdet.catalogue import read_header
 from streamdet.errors import StreamdetError
 from streamdet.events import Start
-from streamdet.redaction.path import MAX_GAP
 from streamdet.settings import Settings
 from streamdet.tracks import TrackSettings, weak_threshold
 
 log = logging.getLogger(__name__)
 
 _SMALLER = 20 / 32  # of a model's own least size: 20 pixels for faces
-_COVERED = 1.5  # times lower than a model's own threshold, in odds
-_LISTED = 3  # times lower again: such a track is not covered, but is saved for a reviewer to look at
+_LISTED = 4  # times lower than the threshold, in odds: a track that is not covered is saved for a reviewer
 _STUDY_MODELS = ("face-paper", "face-svm")
 
 
@@ -39,7 +37,7 @@ def thorough(settings: Settings, flags: Collection[str], *, cautious: bool = Tru
     models = _models(settings.model, "model" in flags)
     headers = [read_header(model) for model in models]
     sizes = {each.label: max(each.min_size * _SMALLER, math.ceil(each.least_height / 2)) for each in headers}
-    covered = {each.label: round(weak_threshold(each.threshold, _COVERED), 4) for each in headers}
+    covered = {each.label: each.threshold for each in headers}
     covered = _by_label("threshold", settings.threshold, covered, "threshold" in flags)
     if settings.zones or settings.every:
         log.warning("Warning: redact searches all of every frame, so `zones` and `every` are not used.")
@@ -54,7 +52,7 @@ def thorough(settings: Settings, flags: Collection[str], *, cautious: bool = Tru
         every=None,
         zones=(),
         lines=(),
-        tracks=TrackSettings(confirm=0.0, lost=MAX_GAP, carry=1e9, fill=0.0, cautious=cautious),
+        tracks=TrackSettings(confirm=0.0, carry=1e9, fill=0.0, cautious=cautious),
         work_map=False,
     )
     return Thorough(settings, covered)

@@ -141,7 +141,7 @@ def test_a_pipe_is_covered_in_one_pass_and_back_in_time(tmp_path, out):
     source = heads_video(tmp_path / "in.ts", lambda frame: [(0, 100)] * (frame >= 30), FRAMES)
     program = [sys.executable, "-m", "streamdet", "redact", "-", "-o", out, "--style", "solid", "--workers", "0"]
     subprocess.run(program, input=source.read_bytes(), check=True)
-    assert blacked(out, lambda frame: [(0, 100)])[20:] == [(True,)] * (FRAMES - 20)
+    assert blacked(out, lambda frame: [(0, 100)])[25:] == [(True,)] * (FRAMES - 25)
 
 
 def test_a_live_stream_is_covered_back_in_time(out, tmp_path):

@@ -5,33 +5,25 @@ import numpy as np
 import pytest
 
 from streamdet.events import Cover as AddedBox
-from streamdet.events import Cut, Detection, Exit, FrameEvent, Resize, Start
+from streamdet.events import Cut, End, Exit, FrameEvent, Resize, Start
 from streamdet.events.structs import Covering
-from streamdet.redaction.judge import Judge
 from streamdet.redaction.paint import opacity_of
 from streamdet.redaction.path import MAX_GAP
 from streamdet.redaction.plan import Planner
 from streamdet.redaction.selection import Selection
+from tests.redaction.scenes import events_of, face, judged
 
 COVERING = Covering(threshold={"face": 0.4})
 
 
-def face(x, y=100, score=0.95, track=1, size=(40, 50), label="face", **details):
-    return Detection(track=track, label=label, box=(x, y, *size), score=score, **details)
-
-
 def plan(frames, *, before=None, added=(), photos=False, covering=COVERING, **choices):
     """The covers that are painted on each frame. `before` maps a frame's number to an event that precedes it."""
-    judge = Judge(covering.threshold)
-    for one in (one for detections in frames for one in detections):
-        judge.see(one)
+    events = events_of(frames, before, photos)
+    judge = judged(events, covering.threshold)
     planner, selection, planned = Planner(covering, added, judge), Selection(judge, **choices), []
-    planner.add(Start(schema=2, source="in.mp4", width=640, height=360, fps=25, model="face", photos=photos))
-    for number, detections in enumerate(frames):
-        if before and number in before:
-            planner.add(before[number])
-        planner.add(FrameEvent(number, number / 25, detections))
-        while planner.ahead > MAX_GAP or (number == len(frames) - 1 and planner.ahead >= 0):
+    for event in events:
+        planner.add(event)
+        while planner.ahead > MAX_GAP or (isinstance(event, End) and planner.ahead >= 0):
             planned.append(planner.pop())
     return [selection.choose(covers, time, time + 0.04) for _, time, covers in planned]
 
@@ -45,7 +37,7 @@ def hides(covers, x, y=100, size=(40, 50)):
 
 
 def test_a_moving_face_is_covered_before_it_is_found_through_a_gap_and_after_it_is_lost():
-    found = [*range(10, 40), *range(100, 130)]
+    found = [*range(6, 40), *range(88, 134)]
     planned = plan([[face(20 + 4 * n)] * (n in found) for n in range(160)])
     assert all(hides(covers, 20 + 4 * n) for n, covers in enumerate(planned[:140]))
     assert not planned[-1]
@@ -84,28 +76,13 @@ def test_faces_get_ellipses_and_other_things_boxes_unless_a_shape_is_set():
     assert [cover[2:6] for cover in tight] == [(21, 26, 0, "box")] * 2
 
 
-@pytest.mark.parametrize("side", [20, 300, 900])
-def test_one_good_score_covers_a_whole_track_of_any_size(side):
-    def covered(best):
-        return [
-            bool(each) for each in plan([[face(0, 0, best if n == 99 else 0.1, size=(side, side))] for n in range(100)])
-        ]
-
-    assert all(covered(0.4))
-    assert not any(covered(0.39))
-
-
-def test_a_track_that_is_not_covered_says_why_and_can_be_asked_for():
-    judge = Judge({"face": 0.4})
-    for one in (face(0, score=0.3), face(0, score=0.6, track=2), face(0, track=3)):
-        judge.see(one)
-    assert [verdict[:2] for verdict in judge.verdicts().values()] == [(False, False), (True, False), (True, True)]
-    assert "0.30" in judge.verdict(1).reason
-    assert hides(plan([[face(100, score=0.3)]], also={1})[0], 100)
+def test_a_track_that_is_not_covered_can_be_asked_for():
+    assert not plan([[face(100, score=0.1)]])[0]
+    assert hides(plan([[face(100, score=0.1)]], also={1})[0], 100)
 
 
 def test_a_one_frame_detection_is_covered_with_its_neighbours():
-    planned = plan([[face(100, score=0.55)] * (n == 30) for n in range(60)])
+    planned = plan([[face(100, score=0.95)] * (n == 30) for n in range(60)])
     assert all(hides(covers, 100) for covers in planned[27:34])
     assert not any(planned[:20] + planned[40:])
 
