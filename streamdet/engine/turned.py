@@ -12,6 +12,7 @@ from streamdet.rows import HEIGHT, SCORE, WIDTH, X, Y, points_of
 from streamdet.yuv import Yuv
 
 _Score = TypeVar("_Score", float, np.ndarray)
+_Found = list[tuple[int, np.ndarray]]  # for each search, its turns and its rows
 
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _RARER = 3.0  # times, in odds, that a turned object is less likely than an upright one
@@ -25,7 +26,11 @@ class TurnedSearch(Search):
     def find(
         self, pyramid: Pyramid, threshold: float, *, changed: np.ndarray | None = None, work: np.ndarray | None = None
     ) -> np.ndarray:
-        """As Search.find. `work` gets that of the upright search."""
+        """As Search.find. `work` gets that of the upright search.
+
+        A search for smaller objects has other pyramid levels, and misses a few that the model's default one finds. So
+        that is made too.
+        """
 
         def search(turns: int, least: float) -> np.ndarray:
             if not turns:
@@ -33,7 +38,10 @@ class TurnedSearch(Search):
             blocks = None if changed is None else np.rot90(changed, turns).copy()
             return Search.find(self, Pyramid(_turned(pyramid.picture, turns)), least, changed=blocks)
 
-        return _each_way(search, pyramid.picture.luma.shape, threshold)
+        found = _each_way(search, pyramid.picture.luma.shape, threshold)
+        if self.min_size < self.model.header.min_size:
+            found.append((0, Search(self.model).find(pyramid, threshold, changed=changed)))
+        return _best_of(found)
 
     def follow(self, picture: Yuv | np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
         """As Search.follow. Each object is looked at the way up that its eyes say, or every way if it has none."""
@@ -47,7 +55,7 @@ class TurnedSearch(Search):
                 return own
             return Search.follow(self, _turned(planes, turns), turned_rows(own, turns, planes.luma.shape), least)
 
-        return _each_way(search, planes.luma.shape, threshold)
+        return _best_of(_each_way(search, planes.luma.shape, threshold))
 
 
 def turned_rows(rows: np.ndarray, turns: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -70,19 +78,24 @@ def _turned(picture: Yuv, turns: int) -> Yuv:
     return Yuv(luma, cb, cr)
 
 
-def _each_way(search: Callable[[int, float], np.ndarray], shape: tuple[int, ...], threshold: float) -> np.ndarray:
-    """Call `search` with each turn and its threshold, and keep the best row of each object."""
-    found = [search(0, threshold)]
+def _each_way(search: Callable[[int, float], np.ndarray], shape: tuple[int, ...], threshold: float) -> _Found:
+    """Call `search` with each turn and its threshold, and turn its rows back."""
+    found = [(0, search(0, threshold))]
     for turns in _ROTATIONS:
         rows = search(turns, _times_odds(threshold, _RARER))
         rows[:, SCORE] = _times_odds(rows[:, SCORE], 1 / _RARER)
-        found.append(turned_rows(rows, -turns, shape[::-1] if turns % 2 else shape))
-    rows = np.concatenate(found)
-    if len(rows) == len(found[0]):
+        found.append((turns, turned_rows(rows, -turns, shape[::-1] if turns % 2 else shape)))
+    return found
+
+
+def _best_of(found: _Found) -> np.ndarray:
+    """Non-maximum suppression between searches."""
+    rows, counts = np.concatenate([rows for _, rows in found]), [len(rows) for _, rows in found]
+    if len(rows) == counts[0]:
         return rows
-    way = np.repeat(range(4), list(map(len, found)))
     order = np.argsort(-rows[:, SCORE], kind="stable")
-    rows, way, kept = rows[order], way[order], np.ones(len(rows), bool)
+    search, turns = (np.repeat(each, counts)[order] for each in (range(len(found)), [turns for turns, _ in found]))
+    rows, kept = rows[order], np.ones(len(rows), bool)
     low, high = rows[:, [X, Y]], rows[:, [X, Y]] + rows[:, [WIDTH, HEIGHT]]
     areas = rows[:, WIDTH] * rows[:, HEIGHT]
     for best in range(len(rows)):
@@ -90,8 +103,8 @@ def _each_way(search: Callable[[int, float], np.ndarray], shape: tuple[int, ...]
             rest = slice(best + 1, None)
             shared = (np.minimum(high[rest], high[best]) - np.maximum(low[rest], low[best])).clip(0).prod(1)
             same = shared > _SAME * (areas[rest] + areas[best] - shared)
-            part = (shared > _INSIDE * areas[rest]) & (way[rest] > 0)
-            kept[rest] &= ~((same | part) & (way[rest] != way[best]))
+            part = (shared > _INSIDE * areas[rest]) & (turns[rest] > 0)
+            kept[rest] &= ~((same | part) & (search[rest] != search[best]))
     return rows[kept]
 
 

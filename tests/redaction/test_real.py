@@ -1,5 +1,8 @@
 """The pixels that are written for real faces: turned, very close, crossing and dissolving."""
 
+import zipfile
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -106,3 +109,17 @@ def test_keep_and_only_hold_through_a_crossing(tmp_path, front):
                     abs(picture[56:104, other + 26 : other + 70] - head(1 - hidden)[24:72, 26:70].astype(int)).mean()
                     < 9
                 )
+
+
+def test_whatever_detect_reports_in_a_photo_is_covered(shared, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    with zipfile.ZipFile(shared / "train" / "everyday.zip") as archive:
+        for name in sorted(name for name in archive.namelist() if name.endswith(".webp"))[:60]:
+            (folder / name.rpartition("/")[2]).write_bytes(archive.read(name))
+    streamdet.redact(folder, tmp_path / "out", style="solid")
+    reported = [event for event in streamdet.detect(folder) if event["type"] == "enter"]
+    assert len(reported) > 40
+    for event in reported:
+        [picture], (x, y, width, height) = pictures(tmp_path / "out" / Path(event["file"]).name), event["box"]
+        middle = [max(round(value), 1) for value in (x + 0.35 * width, y + 0.35 * height, 0.3 * width, 0.3 * height)]
+        assert is_black(picture, *middle), event
