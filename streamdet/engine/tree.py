@@ -10,7 +10,7 @@ import numpy as np
 
 from streamdet.engine.checks import require, require_array
 from streamdet.engine.jit import inner_kernel, kernel
-from streamdet.engine.nodes import COUNT, THRESHOLD, Classifiers, score
+from streamdet.engine.nodes import THRESHOLD, Classifiers, cost_of, score
 from streamdet.engine.pyramid import BLOCK
 from streamdet.engine.readout import Readout, read_out
 from streamdet.engine.vector import RUN, copy_runs
@@ -130,7 +130,7 @@ def _walk(
                     gather(cells, top + row, left + column, rows, columns, window)
                     gathered = node
                 value = score(window, classifier, table, numbers, vectors, terms)
-                cost, depth = cost + table[classifier, COUNT], max(depth, nodes[node, DEPTH])
+                cost, depth = cost + cost_of(table, classifier), max(depth, nodes[node, DEPTH])
                 if value < numbers[classifier, THRESHOLD] - slack:
                     node = nodes[node, AFTER]
                     continue

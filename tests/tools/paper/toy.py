@@ -49,7 +49,9 @@ def write_toy(folder):
     write_set(folder / "backgrounds", {f"b{n}": (scene(rng), {}) for n in range(24)})
     recipe = yaml.safe_load((ROOT / "configs" / "face-paper.yaml").read_bytes())
     recipe["levels"] = [["position"], ["position"], ["tilt"], ["scale"]]
-    recipe["f_network"] |= {"background": 800, "pool": 2000, "batch": 300, "rounds": 3, "widths": [1, 4]}
-    recipe["g_network"] |= {"grid": 3, "sizes": [4, 16, 40], "blocks": 200, "false_alarms": 0.02}
+    recipe |= {"variants": 40, "path_dependent": 600}
+    recipe["f_network"] |= {"faces": 300, "background": 800, "batch": 300, "rounds": 2, "widths": [2, 4]}
+    recipe["g_network"] |= {"psi": [0.15, 0.4], "false_alarms": 0.02, "losses": [0.01] * 5, "steps": 200}
+    recipe["psi_search"] |= {"grid": 3, "sizes": [2, 16], "blocks": 200}
     (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     return folder / "recipe.yaml"

@@ -26,6 +26,13 @@ def write_test_sets(folder):
         image = scene(rng, 100)
         faces[name] = image, {"faces": [{"eyes": draw_face(image, rng.uniform(40, 60, 2), 16)}]}
     write_set(folder / "cmu_mit", faces)
+    write_set(folder / "portraits", faces)
+    for kind in range(3):
+        (folder / "objects" / str(kind)).mkdir(parents=True)
+        for n in range(32):
+            cv2.imwrite(
+                str(folder / f"objects/{kind}/{n}.jpg"), cv2.circle(scene(rng, 60), (30, 30), 9 + 9 * kind, 0, 2)
+            )
     for name in ("inria_train", "inria_test"):
         streets = [cv2.rectangle(scene(rng, 300), (30, 50), (60, 150), 0, -1) for _ in range(4)]
         write_set(
@@ -44,16 +51,20 @@ def test_one_command_fills_every_block_of_the_docs_page(tmp_path):
     write_test_sets(tmp_path)
     options = {"data": tmp_path, "test": tmp_path, "work": tmp_path / "work", "recipe": recipe, "page": page}
     arguments = [f"--{name}={value}" for name, value in options.items()]
-    CliRunner().invoke(command, [*arguments, "--examples=100"], catch_exceptions=False)
+    CliRunner().invoke(
+        command, [*arguments, "--examples=100", f"--caltech={tmp_path / 'objects'}"], catch_exceptions=False
+    )
 
     written = blocks(page.read_text("utf-8"))
     assert written.keys() == blocks((ROOT / "docs" / "papers.md").read_text("utf-8")).keys()
     plots = re.findall(r"\(<(.*\.svg)>\)", page.read_text("utf-8"))
-    assert len(plots) == 4
+    assert len(plots) == 1
     assert all(0 < (tmp_path / plot).stat().st_size < 100_000 for plot in plots)
     single, free, graded = (int(row[3].split()[0].replace(",", "")) for row in rows(written["costs"])[:3])
     assert single > free > graded
     assert {row[-1] for row in rows(written["costs"])} == {"1 of 1"}
+    assert float(rows(written["readings"])[-1][-1].rstrip("%")) > 60
+    assert all(float(row[3].split()[0]) > 90 for row in rows(written["caltech"]))
     assert all(float(row[2].split()[0]) > 90 for row in rows(written["daimler"]))
     assert all(float(row[3]) > 90 for row in rows(written["inria"]) if row[1].startswith("φ₂"))
 

@@ -177,7 +177,7 @@ class PWLSGDClassifier(_Additive):
     The default is enough passes to visit 40,000 examples, but at least 4 and at most 40.
     """
 
-    def __init__(self, *, C: float = 1.0, steps: int = 8, epochs: int | None = None, random_state: Any = 0) -> None:
+    def __init__(self, *, C: float = 1.0, steps: int = 15, epochs: int | None = None, random_state: Any = 0) -> None:
         self.C, self.steps, self.epochs, self.random_state = C, steps, epochs, random_state
 
     def _solve(self, X: np.ndarray, problems: list[np.ndarray]) -> Iterator[tuple[np.ndarray, float]]:

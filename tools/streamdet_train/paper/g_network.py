@@ -7,13 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 from tqdm import tqdm
 
-from streamdet.engine.nodes import GAIN
 from streamdet.errors import StreamdetError
 from streamdet_train.paper.chain import Chain, round_to_even
-from streamdet_train.paper.recipe import GradedRecipe
-from streamdet_train.paper.reduced_set import best_gammas, reduce
-from streamdet_train.tree.nodes import Node, gaussian_node
+from streamdet_train.paper.normaliser import kernels_in
+from streamdet_train.paper.recipe import SearchRecipe
+from streamdet_train.paper.reduced_set import Expansion, reduce
+from streamdet_train.paper.refinement import refine
+from streamdet_train.tree.nodes import Node
 from streamdet_train.tree.windows import Patches
+
+_REDUCTION_STEPS = 20
+_BATCH, _DECAY = 128, 0.002  # a batch has this many of each class
+_RATE = 0.05  # times the root of the count: a few vectors carry over to other faces better when they move less
 
 
 @dataclass(frozen=True)
@@ -31,14 +36,19 @@ class Trial:
         return float(np.abs(np.subtract(self.predicted, self.measured)).sum())
 
 
-def graded_node(free: Node, accepted: np.ndarray, count: int, loss: float, rng: np.random.Generator) -> Node:
-    """`free` with `count` virtual vectors, and the bias that loses at most `loss` of the faces that it `accepted`."""
-    support_vectors, coefficients = free.vectors, free.terms[:, GAIN]
-    if count < len(support_vectors):
-        vectors = np.rint(reduce(support_vectors, coefficients, free.width, count, rng=rng)[0])
-        gammas = best_gammas(vectors, support_vectors, coefficients, free.width)
-        free = gaussian_node(vectors, gammas, free.width, free.bias)
-    return free.conserving(accepted, loss)
+def reduced_set(
+    svm: Expansion, count: int, faces: np.ndarray, background: np.ndarray, steps: int, rng: np.random.Generator
+) -> Expansion:
+    """`count` virtual vectors: the paper's reduction of `svm`, then refined for `steps` steps on these points."""
+    start, gammas = reduce(svm.vectors, svm.gammas, svm.width, count, rng=rng, steps=_REDUCTION_STEPS)
+    unit, labels = np.float32(np.sqrt(svm.width)), np.repeat(np.float32([1, -1]), _BATCH)
+
+    def draw() -> tuple[np.ndarray, np.ndarray]:
+        return unit * np.concatenate([x[rng.integers(len(x), size=_BATCH)] for x in (faces, background)]), labels
+
+    moved = refine(unit * start, gammas, draw, steps=steps, rate=_RATE * np.sqrt(count) / unit, decay=_DECAY)
+    vectors = moved.vectors / unit
+    return moved._replace(vectors=vectors - vectors.mean(1, keepdims=True), width=svm.width)
 
 
 def measure(cutter: Patches, nodes: Sequence[Node], background: np.ndarray) -> tuple[list[float], float]:
@@ -49,14 +59,15 @@ def measure(cutter: Patches, nodes: Sequence[Node], background: np.ndarray) -> t
         tested = len(results[place.parent][0]) if place.parent >= 0 else len(background)
         arrived[place.depth - 1] += tested
         passed[place.depth - 1] += len(yes)
-        cost += tested * len(nodes[place.classifier].vectors)
+        cost += tested * kernels_in(nodes[place.classifier])
     return (passed / np.maximum(arrived, 1)).tolist(), cost / len(background)
 
 
 def search_psi(
     cells: Sequence[int],
     support_vectors: Sequence[int],
-    recipe: GradedRecipe,
+    false_alarms: float,
+    recipe: SearchRecipe,
     rates_of: Callable[[tuple[int, ...]], list[float]],
 ) -> list[Trial]:
     """Each Ψ of the grid that has a solution, nearest to its measured rates first.
@@ -69,7 +80,7 @@ def search_psi(
     grid = list(itertools.product(*(np.linspace(*ends, recipe.grid).tolist() for ends in (recipe.psi1, recipe.psi2))))
     for first, second in tqdm(grid, "Ψ", disable=None, leave=False):
         chain = Chain.from_psi(cells, (first, second))
-        if (solution := chain.solve_approximately(recipe.false_alarms, limits)) is not None:
+        if (solution := chain.solve_approximately(false_alarms, limits)) is not None:
             counts = np.minimum(round_to_even(solution), limits).tolist()
             nearest = tuple(int(sizes[np.abs(np.log(sizes / count)).argmin()]) for count in counts)
             if nearest not in measured:

@@ -4,7 +4,7 @@ With K(x, z) = exp(-width · |x - z|²), the SVM's normal is w_f = Σ coefficien
 w_g = Σ γₖ Φ(zₖ). For given z the best γ solves a small linear system, so the descent is over z alone.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
@@ -13,6 +13,20 @@ Start = Literal["clusters", "random"]
 
 _RIDGE = 1e-4  # keeps close vectors from getting huge opposite weights, which would not survive rounding to bytes
 _ROUNDS = 8  # of k-means, and of the search for a pre-image
+
+
+class Expansion(NamedTuple):
+    """The classifier Σₖ gammas[k] · K(vectors[k], x) + bias: an SVM, or its reduced set."""
+
+    vectors: np.ndarray
+    gammas: np.ndarray
+    width: float
+    bias: float
+
+    def scores(self, points: np.ndarray) -> np.ndarray:
+        """Its value at each point, in single precision."""
+        parts, gammas = np.array_split(points, len(points) // 1000 + 1), self.gammas.astype(np.float32)
+        return np.concatenate([gaussian_kernel(part, self.vectors, self.width) @ gammas for part in parts]) + self.bias
 
 
 def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -63,7 +77,7 @@ def reduce(
 
 
 def best_gammas(vectors: np.ndarray, support_vectors: np.ndarray, coefficients: np.ndarray, width: float) -> np.ndarray:
-    """The weights that bring these virtual vectors nearest to the SVM. Call it again after rounding them."""
+    """The weights that bring these virtual vectors nearest to the SVM."""
     return _solve(
         gaussian_kernel(vectors, vectors, width), gaussian_kernel(vectors, support_vectors, width) @ coefficients
     )

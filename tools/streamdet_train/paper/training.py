@@ -1,4 +1,4 @@
-"""From the recipe to the model: the f-network, the design of the g-network, and the threshold τ."""
+"""From the recipe to the model: both networks, level by level, and then the threshold τ."""
 
 import logging
 import math
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -23,22 +24,24 @@ from streamdet_train.calibration import with_header
 from streamdet_train.data.jsonl import read_set
 from streamdet_train.data.pictures import Picture
 from streamdet_train.data.split import split
-from streamdet_train.paper.chain import Chain
-from streamdet_train.paper.examples import BOX_HEIGHT, WINDOW, Faces, background_patches, central_pose
+from streamdet_train.paper.background import background_patches, path_dependent
+from streamdet_train.paper.chain import Chain, round_to_even
 from streamdet_train.paper.f_network import choose_width, fit_svm
-from streamdet_train.paper.g_network import Trial, graded_node, measure, search_psi
+from streamdet_train.paper.faces import BOX_HEIGHT, SIDE, Faces, central_pose
+from streamdet_train.paper.g_network import measure, reduced_set
+from streamdet_train.paper.normaliser import Normaliser, expansion_of, kernels_in
 from streamdet_train.paper.recipe import PaperRecipe
 from streamdet_train.recipe import load_yaml
 from streamdet_train.stages import Arrays, stage, stage_name
 from streamdet_train.tree.nodes import Node, pack, unpack
-from streamdet_train.tree.poses import Cell, Place, PoseTree
+from streamdet_train.tree.poses import Cell, PoseTree
 from streamdet_train.tree.windows import Patches
 
 log = logging.getLogger(__name__)
 
-_FEWEST_BLOCKS = 20
-_LEAST_LOG_ODDS = -4.5  # what a sum of zero scores: just over 0.01, the threshold that gives a whole curve
-_BACKDROPS, _POOL, _HELD_OUT, _FREE, _GRADED = range(5)  # streams of random numbers
+_MIN_WINDOWS, _MAX_VECTORS = 20, 1000
+_MIN_LOG_ODDS = -4.5  # what a sum of zero scores: just over 0.01, the threshold that gives a whole curve
+_VARIANTS, _FIXED, _HELD_OUT, _EXAMPLES, _FREE, _GRADED = range(6)  # streams of random numbers
 
 
 def fit(recipe_path: Path, *, data: Path, work: Path) -> Model:
@@ -46,18 +49,19 @@ def fit(recipe_path: Path, *, data: Path, work: Path) -> Model:
     return Training(load_yaml(recipe_path, PaperRecipe), data, work).model()
 
 
-@dataclass(frozen=True)
-class FreeLevel:
-    """One level of the f-network."""
+class Level(NamedTuple):
+    """One level of both networks: a node for each of its classifiers."""
 
-    nodes: list[Node]  # one for each of its classifiers
-    accepted: list[np.ndarray]  # for each, the windows of the training faces that it says yes to
-    survivors: np.ndarray  # the blocks of the pool that pass some chain down to here
+    free: list[Node]
+    graded: list[Node]
 
-    @property
-    def mean_size(self) -> float:
-        """The support vectors of a node."""
-        return float(np.mean([len(node.vectors) for node in self.nodes]))
+
+class Examples(NamedTuple):
+    """What one classifier learns from. Both are uint8 windows."""
+
+    normaliser: Normaliser
+    faces: np.ndarray
+    background: np.ndarray  # path-dependent
 
 
 @dataclass(frozen=True)
@@ -69,24 +73,14 @@ class Training:
     work: Path
 
     def model(self) -> Model:
-        """The g-network of the best Ψ, with scores that are 0.5 at τ."""
-        best, nodes = self.trials[0], self.graded_nodes(self.trials[0].counts)
-        rates, cost = measure(self.cutter, nodes, self.held_out_patches)
-        model = self.model_of(nodes)
+        """The g-network, with scores that are 0.5 at τ."""
+        rates, cost = measure(self.cutter, self.graded_nodes, self.held_out_patches)
+        model = self.model_of(self.graded_nodes)
         tau = self._tau(model)
-        design = {
-            "support_vectors": self.support_vectors,
-            "psi": best.psi,
-            "vectors": best.counts,
-            "predicted_rates": best.predicted,
-            "measured_rates": rates,
-            "predicted_cost": Chain.from_psi(self.cells, best.psi).cost(best.counts),
-            "measured_cost": cost,
-            "tau": tau,
-        }
+        design = {"vectors": self.counts, "measured_rates": rates, "measured_cost": cost, "tau": tau}
         log.info("  %s", design)
         training = {"recipe": msgspec.to_builtins(self.recipe), "design": design}
-        return with_header(model, calibration=(-_LEAST_LOG_ODDS / tau, _LEAST_LOG_ODDS), training=training)
+        return with_header(model, calibration=(-_MIN_LOG_ODDS / tau, _MIN_LOG_ODDS), training=training)
 
     def model_of(self, nodes: Sequence[Node]) -> Model:
         """The hierarchy with these nodes, one for each classifier. Its candidates' scores are the leaves' sums."""
@@ -99,21 +93,27 @@ class Training:
             threshold=0.5,
             least_height=least_height,
             features=Haar.kind,
-            window=WINDOW,
+            window=self.poses.window,
             merge="mean",
         )
-        pose_of = partial(central_pose, least_distance=self.recipe.eye_distance)
-        return Model(header, Haar(), self.poses.assemble(nodes, pose_of, merge=header.merge))
+        pose_of = partial(central_pose, min_distance=self.recipe.eye_distance)
+        return Model(header, self.features, self.poses.assemble(nodes, pose_of, merge=header.merge))
 
     @cached_property
     def poses(self) -> PoseTree:
         """The hierarchy's cells."""
-        return PoseTree(Cell(tilt=self.recipe.tilt), self.recipe.levels, window=WINDOW, cell=Haar.cell)
+        cell = self.recipe.cell
+        return PoseTree(Cell(tilt=self.recipe.tilt), self.recipe.levels, window=(SIDE // cell,) * 2, cell=cell)
+
+    @cached_property
+    def features(self) -> Haar:
+        """The coefficients that the nodes read."""
+        return Haar(cell=self.recipe.cell, details=self.recipe.details)
 
     @cached_property
     def cutter(self) -> Patches:
         """What cuts and walks patches for this hierarchy."""
-        return Patches(Haar(), self.poses)
+        return Patches(self.features, self.poses)
 
     @cached_property
     def cells(self) -> list[int]:
@@ -121,103 +121,94 @@ class Training:
         return np.bincount([place.depth for place in self.poses.places])[1:].tolist()
 
     @cached_property
-    def faces(self) -> Faces:
-        """The training faces."""
-        return Faces(self._portraits, self._scenes, self.recipe.eye_distance, self._rng(_BACKDROPS))
+    def counts(self) -> list[int]:
+        """n: the virtual vectors of a g node at each level, by the chain model with the recipe's Ψ."""
+        recipe, limits = self.recipe.g_network, [_MAX_VECTORS] * self.poses.depth
+        solution = Chain.from_psi(self.cells, recipe.psi).solve_approximately(recipe.false_alarms, limits)
+        if solution is None:
+            raise StreamdetError(f"no network meets g_network.false_alarms with Ψ = {recipe.psi}: change either")
+        return round_to_even(solution)
 
     @cached_property
-    def pool(self) -> np.ndarray:
-        """Patches of training background."""
-        free = self.recipe.f_network
-        patches = background_patches(self._scenes, self.cutter, max(free.pool, free.background), self._rng(_POOL))
-        if len(patches) < _FEWEST_BLOCKS:
+    def faces(self) -> Faces:
+        """The training faces."""
+        return Faces(self.portraits, self.scenes, self.recipe.variants, self.recipe.variation, self._rng(_VARIANTS))
+
+    @cached_property
+    def fixed_background(self) -> np.ndarray:
+        """The windows that every SVM is trained against."""
+        patches = background_patches(self.scenes, self.cutter, self.recipe.f_network.background, self._rng(_FIXED))
+        if len(patches) < _MIN_WINDOWS:
             raise StreamdetError(f"{self.recipe.backgrounds}: only {len(patches)} blocks of background to train on")
-        return patches
+        return self.cutter.windows(patches, self.poses.places[0])
 
     @cached_property
     def held_out_patches(self) -> np.ndarray:
         """Patches of background that no node has seen."""
-        return background_patches(self._held_out, self.cutter, self.recipe.g_network.blocks, self._rng(_HELD_OUT))
-
-    def fixed_background(self, place: Place) -> np.ndarray:
-        """The windows that every node is trained against, as the node at `place` reads them."""
-        return self.cutter.windows(self.pool[: self.recipe.f_network.background], place)
+        return background_patches(self.held_out, self.cutter, self.recipe.psi_search.blocks, self._rng(_HELD_OUT))
 
     @cached_property
-    def free_levels(self) -> list[FreeLevel]:
-        """The f-network, from the root down."""
-        levels: list[FreeLevel] = []
+    def levels(self) -> list[Level]:
+        """From the root down. Each level learns from the background that the g nodes above it let through."""
+        levels: list[Level] = []
         for depth in range(1, self.poses.depth + 1):
-            arrays = stage(self.work, f"f{depth}-{self._free_name}", partial(self._free_level, levels))
-            nodes = unpack(Classifiers(*(arrays[field] for field in Classifiers._fields)))
-            levels.append(FreeLevel(nodes, [arrays[f"accepted{n}"] for n in range(len(nodes))], arrays["survivors"]))
+            arrays = stage(self.work, self.stage_name(f"level{depth}", depth), partial(self._level, levels))
+            nodes = unpack(Classifiers(**arrays))
+            levels.append(Level(nodes[: len(nodes) // 2], nodes[len(nodes) // 2 :]))
         return levels
 
     @property
-    def support_vectors(self) -> list[int]:
-        """N: the fewest support vectors that a node of each level has."""
-        return [min(len(node.vectors) for node in level.nodes) for level in self.free_levels]
+    def free_nodes(self) -> list[Node]:
+        """The f-network's classifiers."""
+        return [node for level in self.levels for node in level.free]
 
-    def graded_level(self, depth: int, count: int) -> list[Node]:
-        """One level's classifiers, each reduced to `count` vectors."""
-        level, loss, rng = self.free_levels[depth - 1], self.recipe.g_network.loss, self._rng(_GRADED, depth, count)
+    @property
+    def graded_nodes(self) -> list[Node]:
+        """The g-network's."""
+        return [node for level in self.levels for node in level.graded]
 
-        def make() -> Arrays:
-            pairs = zip(level.nodes, level.accepted, strict=True)
-            return pack([graded_node(node, accepted, count, loss, rng) for node, accepted in pairs])._asdict()
+    def examples(self, above: Sequence[Level]) -> list[Examples]:
+        """For each classifier of the level below these."""
+        recipe, nodes = self.recipe, [node for level in above for node in level.graded]
+        rng, found = self._rng(_EXAMPLES, len(above)), []
+        backgrounds = path_dependent(self.scenes, self.cutter, nodes, recipe.path_dependent, rng)
+        for classifier, background in enumerate(backgrounds, len(nodes)):
+            place = next(place for place in self.poses.places if place.classifier == classifier)
+            faces = self.faces.windows(place, self.features, recipe.eye_distance, rng)
+            background = background if len(background) >= _MIN_WINDOWS else self.fixed_background
+            found.append(Examples(Normaliser.of(place, recipe.cell, recipe.eye_distance), faces, background))
+        return found
 
-        return unpack(Classifiers(**stage(self.work, stage_name(f"g{depth}x{count}", self._free_name, loss), make)))
+    def graded_node(self, free: Node, examples: Examples, depth: int, count: int) -> Node:
+        """`free` with `count` virtual vectors, and the threshold that loses its level's share of the faces."""
+        (normaliser, faces, background), recipe = examples, self.recipe.g_network
+        points = normaliser.points(faces), normaliser.points(background)
+        reduced = reduced_set(expansion_of(free), count, *points, recipe.steps, self._rng(_GRADED, depth, count))
+        return normaliser.node(reduced).conserving(faces, recipe.losses[depth - 1])
 
-    def graded_nodes(self, counts: Sequence[int]) -> list[Node]:
-        """The classifiers of the g-network with `counts` vectors at its levels."""
-        return [node for depth, count in enumerate(counts, 1) for node in self.graded_level(depth, count)]
+    def stage_name(self, name: str, depth: int, *more: object) -> str:
+        """A name in the work folder that changes with all that the levels down to `depth` depend on."""
+        r, g = self.recipe, self.recipe.g_network
+        examples = r.seed, r.eye_distance, r.tilt, r.levels, r.cell, r.details, r.variants, r.variation
+        graded = self.counts[:depth], g.losses[:depth], g.steps
+        return stage_name(name, self._fingerprint, examples, r.path_dependent, r.f_network, graded, more)
 
-    @cached_property
-    def trials(self) -> list[Trial]:
-        """See `search_psi`."""
-        limits = self.support_vectors
-
-        def rates_of(counts: Sequence[int]) -> list[float]:
-            return measure(self.cutter, self.graded_nodes(counts), self.held_out_patches)[0]
-
-        def make() -> Arrays:
-            trials = search_psi(self.cells, limits, self.recipe.g_network, rates_of)
-            return {"trials": np.frombuffer(msgspec.json.encode(trials), np.uint8)}
-
-        arrays = stage(self.work, stage_name("psi", self._free_name, self.recipe.g_network), make)
-        return msgspec.json.decode(arrays["trials"].tobytes(), type=list[Trial])
-
-    def _free_level(self, above: list[FreeLevel]) -> Arrays:
-        depth, recipe, places = len(above) + 1, self.recipe.f_network, self.poses.places
-        rng, nodes = self._rng(_FREE, depth), [node for level in above for node in level.nodes]
-        alive = above[-1].survivors if above else np.arange(len(self.pool))
-        patches = self.pool[alive]
-        arrivals = [blocks for blocks, _ in self.cutter.walk(patches, nodes)] if above else []
-        width, trained, accepted = 0.0, [], []
-        for classifier in tqdm(
-            self.poses.classifiers_at(depth), f"f-network, level {depth}", disable=None, leave=False
-        ):
-            sharing = [n for n, place in enumerate(places) if place.classifier == classifier]
-            faces = self.faces.windows(places[sharing[0]], recipe.poses, rng)
-            background = self.fixed_background(places[sharing[0]])
-            if above:
-                passed = np.concatenate([self.cutter.windows(patches, places[n], arrivals[n]) for n in sharing])
-                background = np.concatenate([background, rng.permutation(passed)[: recipe.background]])
+    def _level(self, above: list[Level]) -> Arrays:
+        depth, recipe = len(above) + 1, self.recipe.f_network
+        rng, width, level = self._rng(_FREE, depth), 0.0, Level([], [])
+        for examples in tqdm(self.examples(above), f"level {depth}", disable=None, leave=False):
+            faces = examples.normaliser.points(examples.faces)
+            background = examples.normaliser.points(np.concatenate([self.fixed_background, examples.background]))
             width = width or choose_width(faces, background, recipe, rng)
-            trained.append(fit_svm(faces, background, width, recipe, rng))
-            accepted.append(faces[trained[-1].passes(faces)])
-            if not len(accepted[-1]):
-                raise StreamdetError(f"an SVM of level {depth} accepts no face: add faces, or raise f_network.penalty")
-        walked = zip(places, self.cutter.walk(patches, nodes + trained), strict=True)
-        survivors = alive[np.unique(np.concatenate([blocks for place, (blocks, _) in walked if place.depth == depth]))]
-        log.info("  %s support vectors; %d blocks pass", [len(node.vectors) for node in trained], len(survivors))
-        arrays = {f"accepted{n}": faces for n, faces in enumerate(accepted)}
-        return {**pack(trained)._asdict(), **arrays, "survivors": survivors}
+            level.free.append(examples.normaliser.node(fit_svm(faces, background, width, recipe, rng)))
+            level.graded.append(self.graded_node(level.free[-1], examples, depth, self.counts[depth - 1]))
+        log.info("  %s support vectors", [kernels_in(node) for node in level.free])
+        return pack(level.free + level.graded)._asdict()
 
     def _tau(self, model: Model) -> float:
         """The sum of the leaves' scores that held-out background exceeds at the recipe's rate."""
         search, sums, blocks = Search(model), [], 0
-        for scene in tqdm(self._held_out, "τ", disable=None, leave=False):
+        for scene in tqdm(self.held_out, "τ", disable=None, leave=False):
             pyramid = Pyramid(scene)
             sums.append(search.candidates(pyramid)[:, SCORE])
             blocks += sum(math.prod(map(blocks_in, image.shape)) for _, image in search.levels(pyramid))
@@ -228,7 +219,8 @@ class Training:
         return np.random.default_rng([self.recipe.seed, *stream])
 
     @cached_property
-    def _portraits(self) -> list[Picture]:
+    def portraits(self) -> list[Picture]:
+        """The pictures of the training faces."""
         return read_set(self.data / self.recipe.faces)
 
     @cached_property
@@ -241,17 +233,15 @@ class Training:
         return training, held_out
 
     @cached_property
-    def _scenes(self) -> list[np.ndarray]:
+    def scenes(self) -> list[np.ndarray]:
+        """The pictures of background to train on."""
         return [picture.grey() for picture in tqdm(self._backgrounds[0], "reading pictures", disable=None, leave=False)]
 
     @cached_property
-    def _held_out(self) -> list[np.ndarray]:
+    def held_out(self) -> list[np.ndarray]:
+        """The pictures of background that no node sees."""
         return [picture.grey() for picture in self._backgrounds[1]]
 
     @cached_property
-    def _free_name(self) -> str:
-        recipe = self.recipe
-        pictures = [[picture.fingerprint() for picture in part] for part in (self._portraits, *self._backgrounds)]
-        return stage_name(
-            "free", pictures, recipe.seed, recipe.eye_distance, recipe.tilt, recipe.levels, recipe.f_network
-        )
+    def _fingerprint(self) -> list[list[tuple]]:
+        return [[picture.fingerprint() for picture in part] for part in (self.portraits, *self._backgrounds)]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-PARTS = ("design", "reduction", "search", "cmu_mit", "daimler", "inria")
+PARTS = ("readings", "design", "reduction", "search", "cmu_mit", "caltech", "daimler", "inria")
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -13,6 +13,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command("reproduce")
 @click.option("--data", required=True, type=_FOLDER, help="The training sets, as for `fit`.")
 @click.option("--test", required=True, type=_FOLDER, help="The test sets: cmu_mit, daimler_crops and inria_test.")
+@click.option("--caltech", type=_FOLDER, help="Caltech-101's 101_ObjectCategories. Without it, its table is left.")
 @click.option(
     "--work",
     required=True,
@@ -29,7 +30,16 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     type=click.IntRange(100, 40_000),
     help="INRIA crops to train on. The kernel SVM needs 8 bytes for each pair.",
 )
-def command(data: Path, test: Path, work: Path, recipe: Path, page: Path, only: tuple[str, ...], examples: int) -> None:
+def command(
+    data: Path,
+    test: Path,
+    caltech: Path | None,
+    work: Path,
+    recipe: Path,
+    page: Path,
+    only: tuple[str, ...],
+    examples: int,
+) -> None:
     """Write the tables and plots that compare streamdet with its two papers.
 
     Only the page's marked blocks are replaced. Plots go in a folder of the page's name.
@@ -39,15 +49,19 @@ def command(data: Path, test: Path, work: Path, recipe: Path, page: Path, only: 
     from streamdet_train.paper.recipe import PaperRecipe
     from streamdet_train.paper.training import Training
     from streamdet_train.recipe import load_yaml
-    from streamdet_train.reproduce import additive, design, reduction, search
+    from streamdet_train.reproduce import additive, categories, design, readings, reduction, search
     from streamdet_train.reproduce.page import Page
 
+    if "caltech" in only and not caltech:
+        raise click.UsageError("--only caltech needs --caltech.")
     out, training = Page(page), Training(load_yaml(recipe, PaperRecipe), data, work)
     parts = {
+        "readings": lambda: readings.write(out, training),
         "design": lambda: design.write(out, training),
         "reduction": lambda: reduction.write(out, training),
         "search": lambda: search.write_costs(out, training, test),
-        "cmu_mit": lambda: search.write_curve(out, training, test),
+        "cmu_mit": lambda: search.write_recall(out, training, test),
+        "caltech": lambda: categories.write(out, caltech) if caltech else click.echo("  needs --caltech", err=True),
         "daimler": lambda: additive.write_daimler(out, test),
         "inria": lambda: additive.write_inria(out, data, test, work, examples),
     }

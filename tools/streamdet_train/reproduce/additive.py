@@ -92,21 +92,31 @@ def _examples(crops: Crops, *, cell: int, levels: int) -> tuple[np.ndarray, np.n
     ), crops.labels
 
 
-def _compare(training: tuple[np.ndarray, np.ndarray], testing: tuple[np.ndarray, np.ndarray]) -> dict[str, _Result]:
-    """Each method, with the settings that do best in 3-fold cross-validation on a part of `training`."""
+def tuned_methods(
+    features: np.ndarray, labels: np.ndarray, penalties: list[float], steps: list[int], folds: Any
+) -> list[tuple[str, Any, str]]:
+    """The paper's five methods: each one's name, its estimator with the settings that do best in `folds`, and those."""
     methods = [
         LinearSVC(loss="hinge", dual=True, tol=0.1, random_state=0),
         IntersectionSVC(),
         AdditiveSVC(encoding="phi1"),
         AdditiveSVC(encoding="phi2"),
-        PWLSGDClassifier(),
+        PWLSGDClassifier(steps=8),
     ]
-    some, results = [array[:: -(-len(array) // _TUNING_EXAMPLES)] for array in training], {}
-    for name, method in zip(_PUBLISHED, tqdm(methods, "methods", disable=None, leave=False), strict=True):
-        grid = {"C": _PENALTIES, "steps": _STEPS} if isinstance(method, AdditiveSVC) else {"C": _PENALTIES}
-        search = GridSearchCV(method, grid, scoring="balanced_accuracy", cv=3, refit=False).fit(*some)
-        model, seconds = timed(partial(method.set_params(**search.best_params_).fit, *training))
+    tuned = []
+    for name, method in zip(_PUBLISHED, tqdm(methods, "tuning", disable=None, leave=False), strict=True):
+        grid = {"C": penalties, "steps": steps} if isinstance(method, AdditiveSVC) else {"C": penalties}
+        search = GridSearchCV(method, grid, scoring="balanced_accuracy", cv=folds, refit=False).fit(features, labels)
         settings = ", ".join(f"{key} {value:g}" for key, value in search.best_params_.items())
+        tuned.append((name, method.set_params(**search.best_params_), settings))
+    return tuned
+
+
+def _compare(training: tuple[np.ndarray, np.ndarray], testing: tuple[np.ndarray, np.ndarray]) -> dict[str, _Result]:
+    """Each method, with the settings that do best in 3-fold cross-validation on a part of `training`."""
+    (features, labels), results = (array[:: -(-len(array) // _TUNING_EXAMPLES)] for array in training), {}
+    for name, method, settings in tuned_methods(features, labels, _PENALTIES, _STEPS, 3):
+        model, seconds = timed(partial(method.fit, *training))
         accuracy = balanced_accuracy_score(testing[1], model.predict(testing[0]))
         results[name] = _Result(model, settings, 100 * accuracy, seconds)
     return results

@@ -1,19 +1,19 @@
 """Training one node, of either kind, on windows of bytes."""
 
 import numpy as np
-from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from streamdet_train.additive.pwlsgd import encoding_moments, pwlsgd
 from streamdet_train.paper.reduced_set import reduce
+from streamdet_train.paper.refinement import refine
 from streamdet_train.recipe import NodeChoice
 from streamdet_train.tree.nodes import Node, additive_node, gaussian_node
 
 _EPOCHS = 8
 _KERNEL_EXAMPLES = 500  # of each class, for the Gaussian SVM that is then reduced
 _NARROWNESS = 1.5  # the kernel's width times the windows' variance
-_GAUSSIAN_EPOCHS, _BATCH, _DECAY = 8, 256, 0.001
+_GAUSSIAN_EPOCHS, _BATCH = 8, 256
 
 
 def learn_node(
@@ -49,41 +49,12 @@ def _gaussian(windows: np.ndarray, labels: np.ndarray, count: int, rng: np.rando
         sample[machine.support_], machine.dual_coef_[0], 1.0, min(count, len(machine.support_)), rng=rng
     )
 
-    # A vector's own length is left out of the kernel while it moves, and is put into its weight at the end.
-    vectors, gammas, bias = start.astype(np.float32), np.sign(signs).astype(np.float32) / 10, np.zeros(1, np.float32)
-    rates = (0.1 / np.sqrt(windows.shape[1]), 0.02, 0.02)
-    movers = [_Adam(values, rate) for values, rate in zip((vectors, gammas, bias), rates, strict=True)]
-    steps = min(_GAUSSIAN_EPOCHS * len(windows) // _BATCH + 100, 4000)
-    for step in range(steps):
+    def draw() -> tuple[np.ndarray, np.ndarray]:
         batch = rng.integers(0, len(windows), _BATCH)
-        x, y = (windows[batch] - centre) * unit, labels[batch].astype(np.float32)
-        responses = np.exp(2 * (x @ vectors.T) - np.einsum("ij,ij->i", x, x)[:, None] + _NARROWNESS)
-        slopes = -y * expit(-y * (responses @ gammas + bias)) / _BATCH  # of the logistic loss
-        gradients = ((2 * responses * gammas * slopes[:, None]).T @ x, slopes @ responses, slopes.sum(keepdims=True))
-        left = 1 - step / steps
-        for mover, gradient in zip(movers, gradients, strict=True):
-            mover.step(gradient, left)
-        vectors *= 1 - _DECAY * left
-        np.clip(vectors, (-127 - centre) * unit, (127 - centre) * unit, out=vectors)
-    rounded = np.rint(vectors / unit + centre)
-    lengths = np.square((rounded - centre) * unit, dtype=float).sum(1)
-    return gaussian_node(rounded, gammas * np.exp(lengths + _NARROWNESS), float(unit) ** 2, float(bias[0]))
+        return (windows[batch] - centre) * unit, labels[batch].astype(np.float32)
 
-
-class _Adam:
-    """Moves an array down its gradients (Kingma and Ba, 2015), with each step's size averaged over a row."""
-
-    def __init__(self, values: np.ndarray, rate: float) -> None:
-        self._values, self._rate, self._steps = values, rate, 0
-        self._mean, self._power = np.zeros_like(values), np.zeros((len(values), 1), np.float32)
-
-    def step(self, gradient: np.ndarray, share: float) -> None:
-        rows = gradient.reshape(len(gradient), -1)
-        self._steps += 1
-        self._mean *= 0.9
-        self._mean += gradient
-        self._power += (np.einsum("ij,ij->i", rows, rows)[:, None] / rows.shape[1] - self._power) / min(
-            self._steps, 200
-        )
-        size = np.float32(0.1 * self._rate * share) / (np.sqrt(self._power) + np.float32(1e-12))
-        self._values -= (self._mean.reshape(rows.shape) * size).reshape(gradient.shape)
+    steps, limits = _GAUSSIAN_EPOCHS * len(windows) // _BATCH + 100, ((-127 - centre) * unit, (127 - centre) * unit)
+    moved = refine(start, signs, draw, steps=min(steps, 4000), rate=0.1, decay=0.001, limits=limits)
+    rounded = np.rint(moved.vectors / unit + centre)
+    change = np.square((rounded - centre) * unit, dtype=float).sum(1) - np.square(moved.vectors, dtype=float).sum(1)
+    return gaussian_node(rounded, moved.gammas * np.exp(change), float(unit) ** 2, moved.bias)
