@@ -65,17 +65,13 @@ def score(
         for row in range(first, first + table[classifier, COUNT]):
             low = int(terms[row, CONSTANT])
             total += terms[row, GAIN] * segment_dot(window, vectors, row * size, size, low, int(width))
-    else:
-        last = first + table[classifier, COUNT]
-        if table[classifier, KIND] == GAUSSIAN:
-            scale, length = 1.0, float(dot(window, window, 0, size))
-        else:
-            energy = _masked_energy(window, vectors, first)
-            scale = terms[first, GAIN] / np.sqrt(energy + terms[first, CONSTANT])
-            length, first = scale * scale * energy, first + 1
-        for row in range(first, last):
-            distance = length + terms[row, CONSTANT] - 2 * scale * dot(window, vectors, row * size, size)
+    elif table[classifier, KIND] == GAUSSIAN:
+        length = dot(window, window, 0, size)
+        for row in range(first, first + table[classifier, COUNT]):
+            distance = length + terms[row, CONSTANT] - 2 * dot(window, vectors, row * size, size)
             total += terms[row, GAIN] * np.exp(-width * distance)
+    else:
+        total += _normalised_sum(window, vectors, terms, first, table[classifier, COUNT], width)
     return total
 
 
@@ -83,6 +79,18 @@ def score(
 def cost_of(table: np.ndarray, classifier: int) -> int:
     """How many segments or kernel evaluations one test takes."""
     return table[classifier, COUNT] - (table[classifier, KIND] == NORMALISED)
+
+
+@kernel  # not inlined, which would slow the other kinds
+def _normalised_sum(
+    window: np.ndarray, vectors: np.ndarray, terms: np.ndarray, first: int, count: int, width: float
+) -> float:
+    size, energy, total = vectors.shape[1], _masked_energy(window, vectors, first), 0.0
+    scale = terms[first, GAIN] / np.sqrt(energy + terms[first, CONSTANT])
+    for row in range(first + 1, first + count):
+        distance = scale * scale * energy + terms[row, CONSTANT] - 2 * scale * dot(window, vectors, row * size, size)
+        total += terms[row, GAIN] * np.exp(-width * distance)
+    return total
 
 
 @inner_kernel
@@ -93,7 +101,7 @@ def _masked_energy(window: np.ndarray, vectors: np.ndarray, row: int) -> float:
         under = np.int32(vectors[row, k])
         value = np.int32(under * np.int32(window[k]))
         count, total, squares = np.int32(count + under), np.int32(total + value), np.int32(squares + value * value)
-    return squares - float(total) * total / max(count, 1)
+    return squares - float(total) * total / max(float(count), 1.0)
 
 
 @kernel

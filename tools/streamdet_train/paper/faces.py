@@ -47,6 +47,12 @@ def central_pose(place: Place, min_distance: float) -> np.ndarray:
     return np.r_[centre, BOX_WIDTH * distance, BOX_HEIGHT * distance, middle[:2] - across / 2, middle[:2] + across / 2]
 
 
+def random_poses(place: Place, count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, 5), evenly from the place's cell."""
+    low, high = place.cell.bounds.T
+    return rng.uniform(low, high, (count, 5))
+
+
 def in_window(poses: np.ndarray, place: Place, cell: int, min_distance: float) -> tuple[np.ndarray, np.ndarray]:
     """For poses (n, 5), the eyes' midpoints in pixels of the place's window, and the steps from eye to eye."""
     middles = (poses[:, :2] - np.array([place.column, place.row]) * cell) @ [1, 1j]
@@ -83,7 +89,7 @@ class Faces:
 
     def windows(self, place: Place, features: Haar, min_distance: float, rng: np.random.Generator) -> np.ndarray:
         """What the node at `place` reads of each variant, in a random pose of its cell: uint8 (n, size)."""
-        poses = rng.uniform(*place.cell.bounds.T, (len(self._cutouts), 5))
+        poses = random_poses(place, len(self._cutouts), rng)
         middles, steps = in_window(poses, place, features.cell, min_distance)
         pasted = self._backdrops[rng.integers(_BACKDROPS, size=len(poses))]
         for cutout, middle, factor, target in zip(self._cutouts, middles, steps / _DISTANCE, pasted, strict=True):

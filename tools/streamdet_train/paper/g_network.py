@@ -41,7 +41,7 @@ def reduced_set(
 ) -> Expansion:
     """`count` virtual vectors: the paper's reduction of `svm`, then refined for `steps` steps on these points."""
     start, gammas = reduce(svm.vectors, svm.gammas, svm.width, count, rng=rng, steps=_REDUCTION_STEPS)
-    unit, labels = np.float32(np.sqrt(svm.width)), np.repeat(np.float32([1, -1]), _BATCH)
+    unit, labels = np.float32(np.sqrt(svm.width)), np.repeat(np.array([1, -1], np.float32), _BATCH)
 
     def draw() -> tuple[np.ndarray, np.ndarray]:
         return unit * np.concatenate([x[rng.integers(len(x), size=_BATCH)] for x in (faces, background)]), labels

@@ -23,7 +23,7 @@ def write(page: Page, training: Training) -> None:
     """The blocks `solvers` and `design`."""
     _solvers(page)
     recipe, patches = training.recipe, training.held_out_patches
-    sizes = [np.mean([kernels_in(node) for node in level.free]) for level in training.levels]
+    sizes = [float(np.mean([kernels_in(node) for node in level.free])) for level in training.levels]
 
     @cache
     def reduced(depth: int, count: int) -> list[Node]:

@@ -16,7 +16,7 @@ from streamdet.errors import StreamdetError
 from streamdet_train.data.jsonl import read_set
 from streamdet_train.data.pictures import Picture, Thing
 from streamdet_train.paper.f_network import choose_width, fit_svm
-from streamdet_train.paper.faces import SIDE, Faces, in_window, warped
+from streamdet_train.paper.faces import SIDE, Faces, in_window, random_poses, warped
 from streamdet_train.paper.g_network import reduced_set
 from streamdet_train.paper.normaliser import Normaliser
 from streamdet_train.paper.recipe import Variation
@@ -130,7 +130,7 @@ class _Experiment:
 
     def _placed(self, portraits: Sequence[Picture], place: Place, min_distance: float) -> np.ndarray:
         """Each portrait, with its own surroundings, in a random pose of the cell."""
-        poses, windows = self.rng.uniform(*place.cell.bounds.T, (len(portraits), 5)), []
+        poses, windows = random_poses(place, len(portraits), self.rng), []
         middles, steps = in_window(poses, place, self._features.cell, min_distance)
         for picture, middle, step in zip(portraits, 2 * middles, 2 * steps, strict=True):
             left, right = np.array(picture.things[0].eyes) @ [1, 1j]
