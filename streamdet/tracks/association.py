@@ -14,7 +14,7 @@ from streamdet.tracks.track import RECENT, Track
 
 _SURE = 3.0  # a cost of motion below which a lone, recent match needs no comparison of appearance
 _WEAK = 1.5  # the extra cost of a weak detection
-_WEIGHT, _EVEN, _MAX_COST = 12.0, 0.45, 3.5  # of appearance: cost per distance, the distance that costs 0, most cost
+_WEIGHT, _EVEN, _MAX_COST = 12.0, 0.45, 6.0  # of appearance: cost per distance, the distance that costs 0, most cost
 _STRANGER = 0.65  # a distance at which a lost track is not rejoined, however well placed
 
 Pair = tuple[float, int, int]

@@ -16,7 +16,7 @@ from streamdet.tracks.timeline import HeldFrame, Timeline
 from streamdet.tracks.track import RECENT, Track
 from streamdet.tracks.zones import Layout
 
-_LIMITS = (5.0, 8.0, 3.5, 8.0)  # the most that a detection may cost a current, waiting, lost and tentative track
+_LIMITS = (5.0, 8.0, 5.0, 8.0)  # the most that a detection may cost a current, waiting, lost and tentative track
 _REJOIN = 9.0  # the most that a newcomer may cost a lost track, once the newcomer is confirmed
 _LOOK_BACK, _LOOK_BACK_FRAMES = 2.0, 64  # how much of a track's past is reported once it is confirmed
 # A newcomer beside a lost track may be that track behind a hand, so it is given time to come to look like it. In a
