@@ -34,7 +34,7 @@ INTERVAL = 2 * MAX_STEP
 LIVE_INTERVAL = 0.095
 """The least time between searches of a live source."""
 
-_THRIFT = 0.1  # seconds more, in a caller's own loop, after a search that had to cover most of the picture
+_THRIFT = 0.14  # seconds more, in a caller's own loop, after a search that cost as much as a full one
 _MAX_HELD, _MAX_HELD_PIXELS = 32, 96 << 20  # of frames that wait to be followed backwards
 
 
@@ -53,7 +53,7 @@ class StreamSearch:
 
     def is_due(self, time: float) -> bool:
         """Whether `update` would search a picture at this time, even if it were like the last."""
-        return bool(self._scanned) or time - self._searched_at > LIVE_INTERVAL + _THRIFT * self._changes.share
+        return bool(self._scanned) or time - self._searched_at > LIVE_INTERVAL + _THRIFT * self._changes.cost
 
     def update(self, picture: Yuv, time: float) -> Observation:
         """What the next picture holds, at once."""
@@ -113,10 +113,12 @@ class StreamSearch:
             return
         if self._work_map and view.work is None:
             view.work = np.zeros(tuple(map(blocks_in, view.picture.luma.shape)), np.float32)
-        pyramid = Pyramid(view.picture)
+        pyramid, still = Pyramid(view.picture), view.changed is not None and not view.changed.any()
         for target, search in models:
             weak = weak_threshold(target.threshold)
-            view.found[target.label] = search.find(pyramid, weak, changed=view.changed, work=view.work)
+            view.found[target.label] = (
+                NO_ROWS if still else search.find(pyramid, weak, changed=view.changed, work=view.work)
+            )
 
     def _follow(self, view: View, *, recover: bool = True) -> None:
         for label, follower in self._followers.items():

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 _SAMPLES = (24, 24)
-_STILL = 0.12  # mean difference, in standard deviations: about what a shift by a fiftieth of a face gives
+_STILL = 0.3  # mean difference, in standard deviations: about what a shift by a twentieth of a face gives
 
 
 class Stillness:

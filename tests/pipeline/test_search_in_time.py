@@ -134,3 +134,10 @@ def test_a_face_that_jumps_is_found_at_once_with_its_landmarks(corner):
     (face,), (alone,) = stream.update(last), streamdet.Detector().detect(last)
     assert face.box == pytest.approx(alone.box, abs=8)
     assert np.array(face.eyes) == pytest.approx(np.array(alone.eyes), abs=8)
+
+
+def test_sensor_noise_is_not_a_change():
+    changes, random = Changes(), np.random.default_rng(0)
+    noisy = [(ground(size=(1280, 720)) + random.normal(0, 2, (720, 1280))).astype(np.uint8) for _ in range(4)]
+    assert [changes.take(picture) is None for picture in noisy] == [True, False, False, False]
+    assert not changes.take(noisy[1]).any()
