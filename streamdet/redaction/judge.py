@@ -45,15 +45,16 @@ class Judge:
     """Gathers the evidence on each track from a run's events. `thresholds` are the scores to reach, by label.
 
     A wrong cover costs little if it is small, or in a photo, so there a lower score will do. Three of the four ways up
-    that are searched give mostly false alarms, so in video a track that is not upright must be sure, unless another
-    that is sure lies the same way.
+    that are searched give mostly false alarms, so in video a track that is not upright must be sure if all the sure
+    ones lie other ways.
     """
 
     def __init__(self, thresholds: Mapping[str, float]) -> None:
         self._thresholds = thresholds
         self._tracks: dict[int, _Evidence] = {}
         self._run: deque[list[Detection]] = deque(maxlen=_RUN)
-        self._ways_up, self._time, self._separate = {0}, -inf, False
+        self._ways_up: set[int] = set()  # of the sure tracks
+        self._time, self._separate = -inf, False
         self._pixels = 1
 
     def see(self, event: Event) -> None:
@@ -61,7 +62,7 @@ class Judge:
         if isinstance(event, Start | Resize):
             self._pixels = max(event.width * event.height, 1)
         if isinstance(event, Start) and (event.photos or event.still):
-            self._ways_up, self._separate = {0, 1, 2, 3}, True
+            self._separate = True
         elif isinstance(event, Cut | Lost | End):
             self._end_run()
         elif isinstance(event, FrameEvent):
@@ -88,7 +89,7 @@ class Judge:
         """By the events that have been seen so far."""
         evidence = self._tracks[track]
         score, needed = evidence.sustained, self._thresholds.get(evidence.label, 0.0)
-        if needed and evidence.turns not in self._ways_up:
+        if needed and not self._separate and self._ways_up and evidence.turns not in {0, *self._ways_up}:
             needed = max(needed, _SURE)
         else:
             needed = weak_threshold(needed, _LENIENCE ** max(1 - evidence.area / _LARGE, 0))

@@ -33,9 +33,10 @@ def test_a_lower_score_will_do_for_a_small_face_or_in_a_photo():
     assert covered([faces], photos=True) == {1, 2}
 
 
-def test_a_turned_track_must_be_sure_unless_a_sure_one_lies_the_same_way():
+def test_a_turned_track_must_be_sure_if_the_sure_ones_lie_other_ways():
     faint = [face(0, score=0.6, tilt=85), face(100, score=0.6, track=2, tilt=-178)]
-    assert covered([faint] * 5) == set()
+    assert covered([faint] * 5) == {1, 2}
+    assert covered([[*faint, face(200, track=3)]] * 5) == {3}
     assert covered([[*faint, face(200, track=3, tilt=100)]] * 5) == {1, 3}
     assert covered([faint], photos=True) == {1, 2}
 
