@@ -36,7 +36,7 @@ features:
   layers: [[3, 2, 1, 16], [3, 2, 1, 32], [3, 2, 1, 32], [3, 1, 1, 32]]
   gated_layers: [[3, 1, 1, 48], [3, 1, 1, 64], [3, 1, 1, 96], [1, 1, 0, 128]]
   batch: 384
-  steps: 52000
+  steps: 40000
 
 tree:
   levels: [[position, scale]]
@@ -50,7 +50,7 @@ verifiers:
     layers: [[3, 2, 1, 32], [3, 2, 1, 48], [3, 1, 1, 48], [3, 2, 1, 96], [3, 1, 1, 96], [3, 2, 1, 96], [3, 1, 0, 128]]
     landmark_weight: 0.6
     batch: 1024
-    steps: 56000
+    steps: 44000
     least_score: -4
   - crop: [56, 56]
     object_height: 28
@@ -60,7 +60,7 @@ verifiers:
        [3, 2, 1, 192], [4, 1, 0, 192]]
     landmark_weight: 0.3
     batch: 768
-    steps: 56000
+    steps: 44000
     carry: 0.4
     sure: 5
     blend: 0.35
