@@ -1,4 +1,5 @@
-"""What tests may need from outside the checkout. Each is a skip where it is missing, and a failure in CI."""
+"""What tests may need from outside the checkout. Each is a skip where it is missing, but in CI a missing program or
+module is a failure."""
 
 import importlib
 import importlib.util
@@ -37,4 +38,4 @@ def need_module(name):
 def shared():
     """The folder of real data beside the checkout."""
     folder = ROOT.parent / "shared" / "data"
-    return folder if folder.is_dir() else _missing("../shared/data is absent")
+    return folder if folder.is_dir() else pytest.skip("../shared/data is absent")

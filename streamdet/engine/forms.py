@@ -8,13 +8,17 @@ See Note [Seven bits] for why all forms agree.
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from llvmlite import binding, ir
 from numba.core import cgutils, codegen, config
+from numba.core.registry import cpu_target
 
 from streamdet.errors import StreamdetError
 
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+
+CPU_INFO = Path("/proc/cpuinfo")
 
 CHAIN = 4
 """The most steps that are summed in 16 bits."""
@@ -88,11 +92,23 @@ FORMS = (
 )
 
 
-def available_forms() -> dict[str, Form]:
-    """The forms that run on the processor which numba compiles for, fastest first. LLVM aborts on any other."""
+def target_processor() -> tuple[str, list[str]]:
+    """The name and features of the processor that numba compiles for.
+
+    LLVM's getHostCPUFeatures never reports ARM's dot product. All Apple silicon has it, and Linux calls it asimddp.
+    """
+    name = config.CPU_NAME or binding.get_host_cpu_name()
     features = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
-    if (config.CPU_NAME or binding.get_host_cpu_name()).startswith("apple-"):  # macOS lists none, but all have it
-        features.append("+dotprod")
+    listed = "+neon" in features and CPU_INFO.is_file() and b"asimddp" in CPU_INFO.read_bytes().split()
+    if listed and name == "generic":  # LLVM does not know this processor, so it must be told, if it is not too late
+        config.CPU_FEATURES = ",".join(dict.fromkeys([*features, "+dotprod"]))
+        return name, cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    return name, features + ["+dotprod"] * (listed or name.startswith("apple-"))
+
+
+def available_forms() -> dict[str, Form]:
+    """The forms that run on that processor, fastest first. LLVM aborts on any other."""
+    features = target_processor()[1]
     return {form.name: form for form in FORMS if all(f"+{need}" in features for need in form.needs)}
 
 

@@ -1,28 +1,36 @@
 """Compiling kernels, and keeping them between runs.
 
-numba checks only a cached function's own file, so a kernel would go stale when something that it calls changes.
-The cache folder is therefore named after the text of the whole engine and the vector form.
+numba checks only a cached function's own file, so a kernel would go stale when something that it calls or a constant
+that it reads changes. The cache folder is therefore named after the processor and the text of the whole engine.
 """
 
 import hashlib
 import os
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 import platformdirs
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
-from streamdet.engine.forms import FORM
+from streamdet.engine.forms import FORM, target_processor
+
+_ENGINE = Path(__file__).parent
+_SOURCES = [*_ENGINE.rglob("*.py"), _ENGINE.parent / "rows.py", _ENGINE.parent / "yuv.py"]
+
+
+def _digest(sources: list[Path], *facts: object) -> str:
+    return hashlib.sha256(b"".join([repr(facts).encode(), *map(Path.read_bytes, sorted(sources))])).hexdigest()[:16]
 
 
 def _cache_folder() -> Path | None:
-    digest = hashlib.sha256(FORM.name.encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
     root = os.environ.get("STREAMDET_CACHE") or platformdirs.user_cache_dir("streamdet")
-    folder = Path(root) / f"kernels-{digest.hexdigest()[:16]}"
+    folder = Path(root) / f"kernels-{_digest(_SOURCES, FORM.name, target_processor(), numba.__version__)}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -33,6 +41,23 @@ def _cache_folder() -> Path | None:
 
 CACHE_FOLDER = _cache_folder()
 """None where it cannot be written: kernels are then compiled anew in each process."""
+
+
+class _Cache(FunctionCache):
+    """numba's cache, but an entry that cannot be read or written only costs a compilation."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # numba would also import all that compiling needs, a tenth of our start-up time
+        try:
+            return self._load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -51,10 +76,20 @@ def shared_kernel(function: Callable[..., Any]) -> Any:
     return _compiled(function, _nrt=False)
 
 
+@cache
+def _subfolder(package: Path) -> str:
+    """Kernels outside the engine may also call those of their own package."""
+    return "" if package.is_relative_to(_ENGINE) else _digest(list(package.glob("*.py")))
+
+
 def _compiled(function: Callable[..., Any], **options: bool) -> Any:
-    # numba reads the folder as it decorates, so the host program's own kernels keep theirs.
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER or "")
-    try:
-        return numba.njit(function, cache=CACHE_FOLDER is not None, nogil=True, error_model="numpy", **options)
-    finally:
-        numba.config.CACHE_DIR = previous
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", **options)
+    if CACHE_FOLDER and not numba.config.DISABLE_JIT:
+        # numba reads the folder as a cache is made, so the host program's own kernels keep theirs.
+        folder = CACHE_FOLDER / _subfolder(Path(function.__code__.co_filename).parent)
+        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher._cache = _Cache(function)
+        finally:
+            numba.config.CACHE_DIR = previous
+    return dispatcher

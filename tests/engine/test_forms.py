@@ -8,6 +8,7 @@ from llvmlite import binding, ir
 
 from scripts.make_sample import portraits
 from streamdet import Detector
+from streamdet.engine import forms
 from streamdet.engine.forms import FORM, FORMS, I8, I32, available_forms
 from tests.conftest import ROOT
 
@@ -38,6 +39,14 @@ def test_every_other_form_detects_the_same_to_the_last_bit(form, tmp_path):
 def test_numba_set_to_a_generic_processor_gets_the_portable_form(monkeypatch):
     monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
     assert python_in("", "-c", "from streamdet.engine.forms import FORM; print(FORM.name)").stdout == "portable\n"
+
+
+@pytest.mark.parametrize(("listed", "best"), [("fp asimd asimdrdm asimddp", "dotprod"), ("fp asimd crc32", "portable")])
+def test_on_arm_linux_the_kernel_says_whether_there_is_a_dot_product(listed, best, tmp_path, monkeypatch):
+    (tmp_path / "cpuinfo").write_text(f"processor\t: 0\nFeatures\t: {listed}\nCPU part\t: 0xd0b\n")
+    monkeypatch.setattr(forms, "CPU_INFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr(forms.codegen, "get_host_cpu_features", lambda: "+crc,+fp-armv8,+neon")
+    assert next(iter(available_forms())) == best
 
 
 def test_a_form_that_the_processor_lacks_is_refused_by_name():

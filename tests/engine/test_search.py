@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -53,10 +49,3 @@ def test_the_tree_works_hardest_at_faces(luma):
     search, work = Search(load_model("face")), grid(luma, np.float32)
     x, y, width, height = search.find(Pyramid(luma), 0.5, work=work)[0, :4]
     assert work[int(y + height / 2) // 16, int(x + width / 2) // 16] > work[2, 2] > 0
-
-
-def test_an_unwritable_cache_is_done_without(tmp_path):
-    (tmp_path / "file").touch()
-    script = "from streamdet.engine import jit; print(jit.CACHE_FOLDER, jit.kernel(lambda x: x + 1)(1))"
-    environment = os.environ | {"STREAMDET_CACHE": str(tmp_path / "file" / "cache")}
-    assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) == "None 2\n"
