@@ -11,11 +11,10 @@ from matplotlib.figure import Figure
 
 from streamdet.engine.forms import FORM
 from streamdet.engine.model import load_model
-from streamdet.engine.network import Network, room_needed, run_network
 from streamdet.engine.pyramid import Pyramid
-from streamdet.engine.scratch import aligned, scratch
 from streamdet.engine.search import Search
 from streamdet.errors import StreamdetError
+from streamdet.yuv import to_yuv
 from streamdet_train.bench.peers import Peer, face_peers
 from streamdet_train.bench.timing import milliseconds, ours, scored, table
 from streamdet_train.data.jsonl import read_set
@@ -40,6 +39,10 @@ def compare(
     if not clips:
         raise StreamdetError(f"{data / 'clips'}: no .mp4 clips")
 
+    wider, cmu = (read_set(data / "test" / name) for name in ("wider_dev", "cmu_mit"))
+    clips["`wider_dev` photos"] = [
+        cv2.resize(picture.rgb(), (1024, 768)) for picture in wider[:: len(wider) // _FRAMES]
+    ]
     jobs = {name: partial(_detect, peer) for name, peer in detectors.items()}
     times = {clip: milliseconds(jobs, frames) for clip, frames in clips.items()}
     rows = [[clip, *(f"{ms:.3g}" if ms < 100 else round(ms) for ms in row.values())] for clip, row in times.items()]
@@ -53,13 +56,12 @@ def compare(
     if speed_only:
         return
 
-    wider, cmu = (read_set(data / "test" / name) for name in ("wider_dev", "cmu_mit"))
     scores = {}
     for name, peer in detectors.items():
         faces = scored(peer, cmu, LEAST_SIZES["cmu_mit"])
-        precision = scored(peer, wider, LEAST_SIZES["wider_dev"]).average_precision()
-        scores[name] = [round(100 * figure, 1) for figure in (precision, faces.recall_at(10), faces.recall_at(112))]
-    header = ["Detector", "`wider_dev` AP", "`cmu_mit` recall at 10 false alarms", "at 112"]
+        precisions = [scored(each, wider, LEAST_SIZES["wider_dev"]).average_precision() for each in (peer, _grey(peer))]
+        scores[name] = [round(100 * figure, 1) for figure in (*precisions, faces.recall_at(10), faces.recall_at(112))]
+    header = ["Detector", "`wider_dev` AP", "in grey", "`cmu_mit` recall at 10 false alarms", "at 112"]
     yield table(header, ([name, *figures] for name, figures in scores.items()))
     if plot:
         typical = {name: float(np.exp(np.mean([np.log(row[name]) for row in times.values()]))) for name in detectors}
@@ -68,6 +70,10 @@ def compare(
 
 def _detect(peer: Peer, rgb: np.ndarray) -> np.ndarray:
     return peer(rgb, _LEAST, False)
+
+
+def _grey(peer: Peer) -> Peer:
+    return lambda rgb, least, whole: peer(np.dstack([cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)] * 3), least, whole)
 
 
 def _frames(path: Path) -> list[np.ndarray]:
@@ -80,40 +86,20 @@ def _frames(path: Path) -> list[np.ndarray]:
 def _stages(clips: dict[str, list[np.ndarray]]) -> str:
     """Each stage's time is what it adds to those before it."""
     search = Search(load_model("face"), min_size=_LEAST)
-    features, network = search.model.features, Network(**search.model.features.arrays())
+    features = search.model.features
 
-    def pyramid(rgb: np.ndarray) -> Pyramid:
-        return Pyramid(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY, scratch("luma", *rgb.shape[:2])))
+    def levels(rgb: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        pyramid = Pyramid(to_yuv(rgb))
+        return [(image, pyramid.chroma(scale / features.reduction)) for scale, image in search.levels(pyramid)]
 
     jobs = {
-        "to grey": pyramid,
-        "pyramid": lambda rgb: list(search.levels(pyramid(rgb))),
-        "filter bank": lambda rgb: [features.compute(image, 1) for _, image in search.levels(pyramid(rgb))],
-        "tree and merge": lambda rgb: search.candidates(pyramid(rgb)),
-        "verifiers": lambda rgb: search.find(pyramid(rgb), 0.5),
+        "from RGB, and pyramid": levels,
+        "early layers": lambda rgb: [features.compute(luma, 1, chroma) for luma, chroma in levels(rgb)],
+        "gate, later layers and tree": lambda rgb: search.candidates(Pyramid(to_yuv(rgb))),
+        "verifiers": lambda rgb: search.find(Pyramid(to_yuv(rgb)), 0.5),
     }
-    rows, ceiling = [], _ceiling()
-    for clip, frames in clips.items():
-        parts = np.diff([0, *milliseconds(jobs, frames).values()])  # type: ignore[arg-type]
-        products = sum(_products(network, *image.shape) for _, image in search.levels(pyramid(frames[0])))
-        rate = products / parts[2] / 1e6
-        rows.append([clip, *(f"{ms:.2f}" for ms in parts), f"{rate:.0f} ({rate / ceiling:.0%} of {ceiling:.0f})"])
-    return table(["`face`, ms a frame", *jobs, "bank's billion multiply-adds a second"], rows)
-
-
-def _products(network: Network, height: int, width: int) -> int:
-    shapes, sides = np.array(network.shapes(height, width)), network.layers[:, 0]
-    return int((shapes.prod(1) * sides**2 * np.r_[1, shapes[:-1, 2]]).sum())
-
-
-def _ceiling() -> float:
-    """Billions of multiply-adds a second in a stack of wide 3×3 convolutions that stays in the cache."""
-    layers = np.array([(4, 2, 1, 48)] + [(3, 1, 1, 48)] * 12)
-    weights = aligned(np.ones(48 * (16 + 12 * 9 * 48), np.int8))
-    network = Network(layers, weights, np.zeros(13 * 48, np.int32), np.full(13 * 48, 8, np.int32))
-    buffers = [scratch(name, room_needed(layers, 1, 128, 128, 0)) for name in ("ping", "pong")]
-    took = milliseconds({"": lambda _: run_network(*network, *buffers, 1, 128, 128, 1, 0)}, buffers * 5)[""]
-    return _products(network, 128, 128) / took / 1e6
+    parts = {clip: np.diff([0, *milliseconds(jobs, frames).values()]) for clip, frames in clips.items()}  # type: ignore[arg-type]
+    return table(["`face`, ms a frame", *jobs], ([clip, *(f"{ms:.2f}" for ms in own)] for clip, own in parts.items()))
 
 
 def _plot(times: dict[str, float], precision: dict[str, float], path: Path) -> None:
