@@ -40,7 +40,7 @@ def degrade(
     out_luma: np.ndarray,
     out_chroma: np.ndarray,
 ) -> None:
-    """From float32 planes, which are overwritten, to bytes. `grid` is the luma's, and `shares` is Augmentation.photometry."""
+    """From float32 planes, which are overwritten, to bytes. See `grid_of` and Augmentation.photometry."""
     (height, width), share = luma.shape, shares[0]
     if rng.random() < share * 0.7:
         for _ in range(rng.integers(1, 3) if rng.random() < 0.85 else 4):

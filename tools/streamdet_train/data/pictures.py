@@ -1,10 +1,13 @@
 """A labelled picture, whatever format its labels came in."""
 
+import os
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
+from typing import IO
 
 import msgspec
 import numpy as np
@@ -96,7 +99,19 @@ class Picture:
         if not self.path.is_file():
             raise StreamdetError(f"{self.path}: the image is missing")
         try:
-            with self.path.open("rb") as file, Image.open(file) as image:
+            with _open(self.path) as file, Image.open(file) as image:
                 yield image
         except (OSError, Image.DecompressionBombError) as error:
             raise StreamdetError(f"{self.path}: not an image that can be read ({error})") from None
+
+
+def _open(path: Path | zipfile.Path) -> IO[bytes]:
+    if isinstance(path, Path):
+        return path.open("rb")
+    return _reopened(path.root, os.getpid()).open(path.at)
+
+
+@lru_cache
+def _reopened(archive: zipfile.ZipFile, process: int) -> zipfile.ZipFile:
+    """Forked processes would otherwise share one position in the file."""
+    return zipfile.ZipFile(str(archive.filename))
