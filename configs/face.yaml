@@ -5,6 +5,7 @@ min_size: 32
 least_height: 32
 least_label: 17
 overlap: 0.4
+slack: 0.48
 false_alarms: 0.01
 
 # The colour sets are as scripts/shrink_sets.py writes them.
@@ -36,12 +37,12 @@ features:
   layers: [[3, 2, 1, 16], [3, 2, 1, 32], [3, 2, 1, 32], [3, 1, 1, 32]]
   gated_layers: [[3, 1, 1, 48], [3, 1, 1, 64], [3, 1, 1, 96], [1, 1, 0, 128]]
   batch: 384
-  steps: 40000
+  steps: 10000
 
 tree:
   levels: [[position, scale]]
-  gate_score: -2
-  candidates: 25
+  gate_score: 0.2
+  candidates: 19
 
 verifiers:
   - crop: [40, 40]
@@ -50,8 +51,9 @@ verifiers:
     layers: [[3, 2, 1, 32], [3, 2, 1, 48], [3, 1, 1, 48], [3, 2, 1, 96], [3, 1, 1, 96], [3, 2, 1, 96], [3, 1, 0, 128]]
     landmark_weight: 0.6
     batch: 1024
-    steps: 44000
-    least_score: -4
+    steps: 12500
+    mining_passes: 2
+    least_score: 0.3
   - crop: [56, 56]
     object_height: 28
     jitter: 0.045
@@ -60,7 +62,8 @@ verifiers:
        [3, 2, 1, 192], [4, 1, 0, 192]]
     landmark_weight: 0.3
     batch: 768
-    steps: 44000
-    carry: 0.4
-    sure: 5
-    blend: 0.35
+    steps: 12500
+    mining_passes: 2
+    carry: 0.25
+    sure: 2.8
+    blend: 0.25

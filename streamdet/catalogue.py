@@ -52,6 +52,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     merge: str
     gate_score: float = -1e9  # the threshold of its gate, if it has one
     least_score: float = -1e9  # blocks that score less give no candidate
+    slack: float = 0.0  # see Note [Slack]
     support: float = 0.0  # see `merge`
     overlap: float = 0.3  # the IoU above which two results are one object
     oversize_cost: float = 0.0  # log-odds for each picture height by which a box is taller than 0.8 of the picture

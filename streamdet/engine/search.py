@@ -1,4 +1,9 @@
-"""One model's search of one picture: every level, every block, then merging and the verifiers."""
+"""One model's search of one picture: every level, every block, then non-maximum suppression and the verifiers.
+
+Note [Slack]: a cascade's cut-offs suit one threshold, since a candidate that is far under them seldom ends above it.
+So where a lower threshold than the model's own is asked for, they fall by the header's `slack` times the difference
+in log-odds. The search then finds more faint objects, and takes longer.
+"""
 
 import logging
 import math
@@ -20,7 +25,8 @@ from streamdet.yuv import Yuv
 log = logging.getLogger(__name__)
 
 _ALIKE = 0.5  # the IoU above which two candidates are not both worth a verifier's time
-_SLACK = 1.5  # log-odds
+_THOROUGH, _MAX_SLACK = 1.5, 2.2  # log-odds
+_GATE_SHARE = 0.6  # of the slack, as each block that passes the gate is costly
 _UNDERSIZED = 0.85  # of the least size
 _OVERSIZED = 0.8  # of the picture's height
 _LEAST_SIDE = 0.6  # a level is searched while its shorter side is this share of the least object's height
@@ -41,7 +47,7 @@ class Search:
             raise StreamdetError(
                 f"min_size is {self.min_size}, but the model {model.header.name} needs {least} or more"
             )
-        self._slack = _SLACK if thorough and model.verifiers else 0.0
+        self._min_slack = _THOROUGH if thorough and model.verifiers else 0.0
         self._margin = MARGIN if model.gate else model.tree.margin(model.features.cell)
         # A part of a level is searched with this many blocks around it. Pixels beyond them count for very little.
         self._context = blocks_in(self._margin * model.features.cell + model.features.reach // 4) + bool(model.gate)
@@ -54,14 +60,21 @@ class Search:
         `changed` and `work` have one entry for each 16×16 block of the picture. With `changed` (bool), only objects
         centred in or beside a true block are looked for. To `work` (float32) the tree's dot products are added.
         """
-        rows = self.candidates(pyramid, changed=changed, work=work)
-        return self._finish(self.verify(pyramid.picture, rows), threshold)
+        slack = self.slack(threshold)
+        rows = self.candidates(pyramid, slack, changed=changed, work=work)
+        return self._finish(self.verify(pyramid.picture, rows, slack), threshold)
 
     def follow(self, picture: Yuv | np.ndarray, rows: np.ndarray, threshold: float) -> np.ndarray:
         """Find again, by the verifiers alone, objects that were at `rows` a moment ago. See Header.can_follow."""
         rows = rows[np.isfinite(rows[:, :4]).all(1)].astype(np.float64, order="C")
         rows[:, SCORE] = 0  # in place of the tree's
-        return self._finish(self.verify(picture, rows), threshold)
+        return self._finish(self.verify(picture, rows, self.slack(threshold)), threshold)
+
+    def slack(self, threshold: float) -> float:
+        """How far the cut-offs fall for this threshold. See Note [Slack]."""
+        own, asked = (min(max(each, 1e-6), 1 - 1e-6) for each in (self.model.header.threshold, threshold))
+        below = math.log(own / (1 - own) * (1 - asked) / asked)
+        return max(min(self.model.header.slack * below, _MAX_SLACK), self._min_slack)
 
     def compile(self) -> None:
         """Load or compile the kernels now rather than at the first picture, and say so if that will be slow."""
@@ -85,7 +98,7 @@ class Search:
             scale /= 2
 
     def candidates(
-        self, pyramid: Pyramid, *, changed: np.ndarray | None = None, work: np.ndarray | None = None
+        self, pyramid: Pyramid, slack: float = 0.0, *, changed: np.ndarray | None = None, work: np.ndarray | None = None
     ) -> np.ndarray:
         """What the tree finds, merged, with its own scores."""
         header, features, tree, gate = self.model.header, self.model.features, self.model.tree, self.model.gate
@@ -101,19 +114,19 @@ class Search:
                 cells, blocks = features.compute(_part(image, area, side), self._margin, tints), _part(active, area, 1)
                 tested = blocks.copy() if gate and work is not None else 0
                 if gate:
-                    cells = gate.refine(cells, blocks, header.gate_score - self._slack)
-                rows, cost = tree.walk(cells, features.cell, blocks, header.least_score, self._slack)
+                    cells = gate.refine(cells, blocks, header.gate_score - _GATE_SHARE * slack)
+                rows, cost = tree.walk(cells, features.cell, blocks, header.least_score, slack)
                 found.append(_to_picture(rows, left * BLOCK, top * BLOCK, scale))
                 if work is not None:
                     _add_work(work, cost[..., 0] + tested, left, top, scale)
         return merge(np.concatenate(found), _ALIKE if header.stages else header.overlap, header.support)
 
-    def verify(self, picture: Yuv | np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def verify(self, picture: Yuv | np.ndarray, rows: np.ndarray, slack: float = 0.0) -> np.ndarray:
         """Pass candidates through each verifier in turn. Scores are the last one's, not yet calibrated."""
         header, picture = self.model.header, picture if isinstance(picture, Yuv) else Yuv(picture)
         planes, height = planes_of(picture), len(picture.luma)
         for stage, verifier in zip(header.stages, self.model.verifiers, strict=True):
-            rows = verifier.judge(planes, rows, stage, self._slack, _UNDERSIZED * self.min_size)
+            rows = verifier.judge(planes, rows, stage, slack, _UNDERSIZED * self.min_size)
             rows = merge(rows, header.overlap if stage is header.stages[-1] else _ALIKE, 0.0)
         if header.oversize_cost and len(rows) and rows[:, HEIGHT].max() > _OVERSIZED * height:
             rows[:, SCORE] -= header.oversize_cost * np.maximum(rows[:, HEIGHT] / height - _OVERSIZED, 0)

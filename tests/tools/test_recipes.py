@@ -14,6 +14,6 @@ def test_a_shipped_model_was_made_by_its_recipe(name):
 
 
 def test_an_unknown_key_is_named(tmp_path):
-    (tmp_path / "recipe.yaml").write_text((ROOT / "configs" / "face.yaml").read_text().replace("window", "widow"))
+    (tmp_path / "recipe.yaml").write_text((ROOT / "configs" / "face.yaml").read_text().replace("levels", "widow"))
     with pytest.raises(StreamdetError, match=r"recipe\.yaml: .*widow.*tree"):
         load_yaml(tmp_path / "recipe.yaml", Recipe)

@@ -43,7 +43,8 @@ def calibrate(model: Model, pictures: Sequence[Picture], false_alarms: float | N
     each.
     """
     search, images = Search(model), (picture.yuv(model.header.colour) for picture in pictures)
-    found = [search.verify(image, search.candidates(Pyramid(image))) for image in images]
+    slack = search.slack(0.0)
+    found = [search.verify(image, search.candidates(Pyramid(image), slack), slack) for image in images]
     # A picture that is not fully labelled says nothing of what lies clear of its labels.
     for n, picture in enumerate(pictures):
         if not picture.complete:

@@ -92,6 +92,7 @@ class Fit:
             gate_score=recipe.tree.gate_score,
             support=recipe.tree.support,
             overlap=0.5 if recipe.verifiers else recipe.overlap,
+            slack=recipe.slack,
             oversize_cost=recipe.oversize_cost,
             training={"recipe": msgspec.to_builtins(recipe), "levels": levels},
         )

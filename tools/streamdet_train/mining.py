@@ -35,7 +35,7 @@ def mine_false_alarms(proposer: Model, sampler: Sampler, passes: int, near_miss:
         )
         image = Yuv(*(plane[:, ::-1] if mirrored else np.rot90(plane, turns[number]) for plane in image))  # type: ignore[index, arg-type]
         image = degraded(image, sampler.augmentation, rng) if rng.random() < 0.4 else image
-        search = Search(model, min_size=model.header.least_height / scale, thorough=True)
+        search = Search(model, min_size=model.header.least_height / scale)
         rows = search.candidates(Pyramid(image))[:, : SCORE + 1].astype(np.float32)
         if mirrored:
             rows[:, X] = image.luma.shape[1] - rows[:, X] - rows[:, WIDTH]

@@ -112,7 +112,8 @@ class Recipe(_Part, frozen=True, kw_only=True):
     least_height: Size
     least_label: Size  # labelled objects under this many pixels are not used as examples
     overlap: Share = 0.3
-    oversize_cost: float = 0.0  # see Header
+    oversize_cost: float = 0.0  # this and the next are fields of Header
+    slack: Share = 0.0
     false_alarms: Size | None = None  # for each held-out picture without objects, at the default threshold
     sets: list[SetRecipe]
     augmentation: Augmentation = Augmentation()

@@ -8,7 +8,8 @@ import click
 from streamdet_train.cli import ANY_PATH, FILE, LazyGroup
 
 _MODULES = {
-    name: f"bench.{name}" for name in ("faces", "people", "video", "soak", "cameras", "tracking", "clips", "redaction")
+    name: f"bench.{name}"
+    for name in ("faces", "hierarchy", "people", "video", "soak", "cameras", "tracking", "clips", "redaction")
 }
 
 
