@@ -5,7 +5,7 @@ min_size: 32
 least_height: 32
 least_label: 17
 overlap: 0.4
-slack: 0.48
+slack: 0.55
 false_alarms: 0.01
 
 # The colour sets are as scripts/shrink_sets.py writes them.
@@ -53,7 +53,7 @@ verifiers:
     batch: 1024
     steps: 12500
     mining_passes: 2
-    least_score: 0.3
+    least_score: 0.5
   - crop: [56, 56]
     object_height: 28
     jitter: 0.045
@@ -65,5 +65,5 @@ verifiers:
     steps: 12500
     mining_passes: 2
     carry: 0.25
-    sure: 2.8
+    sure: 4.8
     blend: 0.25

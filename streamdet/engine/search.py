@@ -25,7 +25,7 @@ from streamdet.yuv import Yuv
 log = logging.getLogger(__name__)
 
 _ALIKE = 0.5  # the IoU above which two candidates are not both worth a verifier's time
-_THOROUGH, _MAX_SLACK = 1.5, 2.2  # log-odds
+_THOROUGH, _MAX_SLACK = 1.5, 2.6  # log-odds
 _GATE_SHARE = 0.6  # of the slack, as each block that passes the gate is costly
 _UNDERSIZED = 0.85  # of the least size
 _OVERSIZED = 0.8  # of the picture's height
