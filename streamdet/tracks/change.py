@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from math import exp, hypot, inf, log
+from math import exp, hypot, inf, log, sqrt
 from statistics import median_low
 
 import cv2
@@ -25,6 +25,8 @@ _PATTERN, _COLOUR, _STRUCTURE = 0.15, 3.8, 0.11  # the distances of another pers
 _MOVED_PATTERN = 0.45  # for someone who has moved, and so has other surroundings
 _GREY_STRUCTURE, _CAUTIOUS_GREY_STRUCTURE = 0.24, 0.18  # with no colour to bear it out
 _CALM_COLOUR, _CALM_STRUCTURE = 1.8, 0.04  # the distances from one view to the next of someone at rest
+_UNTOUCHED = 0.85  # of the greatest distance from the newcomer, what is left while a change has hardly begun
+_FADED = 0.7  # of its first contrast, what a view has once a dip is under way
 _RECENT = 12  # the views over which the usual step is measured
 _FADING = 0.15  # the change of log contrast from one view to the next
 _ALLOWANCE, _CAUTIOUS_ALLOWANCE = 4.0, 2.0  # times the usual step's excess over that of rest
@@ -129,15 +131,16 @@ class ChangeFinder:
         return time - self.since >= _LASTING
 
     def began(self) -> float:
-        """The last time before a change at which there was hardly a trace of it."""
-        first, last = self._views[0], self._views[-1]
-        change = (last.colours - first.colours) * _WEIGHTS
-        whole = np.vdot(change, last.colours - first.colours)
-        return max(
-            view.time
-            for view in self._views
-            if view.time < self.since and np.vdot(change, view.colours - first.colours) <= 0.15 * whole
-        )
+        """The last time before a change at which there was hardly a trace of it.
+
+        A head that turns or moves leaves its first look too, but comes no nearer to the newcomer's. Nor does one
+        that dips to black, but that loses its contrast.
+        """
+        faded = _FADED * self._views[0].contrast
+        before = [view for view in self._views if view.time < self.since and view.contrast > faded]
+        distances = [sqrt(max(_colour_distance(view, self._views[-1]) ** 2 - 1, 0)) for view in before]  # 0 if alike
+        far = _UNTOUCHED * max(distances)
+        return max(view.time for view, distance in zip(before, distances, strict=True) if distance >= far)
 
     def _differs(self, old: _View) -> bool:
         new = self._views[-1]

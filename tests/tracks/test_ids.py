@@ -1,5 +1,7 @@
 """An id stays with one person."""
 
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -61,6 +63,13 @@ def test_the_second_man_of_a_real_dissolve_has_his_own_id(shared):
     frames = ids(list(streamdet.detect(shared.parent / "faults" / "dissolve.mp4")))
     assert frames[:35] == [[1]] * 35
     assert frames[60:] == [[2]] * 78
+
+
+def test_a_head_turn_before_a_dissolve_is_not_doubted(shared, tmp_path):
+    streamdet.redact(shared.parent / "faults" / "dissolve.mp4", events=tmp_path / "e.jsonl")
+    frames = found([json.loads(line) for line in (tmp_path / "e.jsonl").read_text().splitlines()])
+    assert frames[:28] == [(1, False)] * 28
+    assert (1, False) not in frames[40:]
 
 
 def test_a_cautious_tracker_doubts_a_changed_look_and_then_gives_a_new_id():
