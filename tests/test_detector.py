@@ -57,8 +57,10 @@ def test_the_layout_in_memory_does_not_matter(detector):
     grey = cv2.cvtColor(ASTRONAUT, cv2.COLOR_RGB2GRAY)
     frozen = np.frombuffer(grey.tobytes(), np.uint8).reshape(grey.shape)
     rgba = np.dstack([ASTRONAUT, grey])
-    for image in (grey, frozen, grey[..., None], np.asfortranarray(ASTRONAUT), rgba, rgba[..., :3]):
-        assert detector.detect(image) == detector.detect(ASTRONAUT)
+    for image in (frozen, grey[..., None], np.asfortranarray(grey)):
+        assert detector.detect(image) == detector.detect(grey) != []
+    for image in (np.asfortranarray(ASTRONAUT), rgba, rgba[..., :3]):
+        assert detector.detect(image) == detector.detect(ASTRONAUT) != []
 
 
 def test_threads_can_share_a_detector(detector):

@@ -19,6 +19,7 @@ from streamdet.yuv import Yuv
 NO_ROWS = np.empty((0, COLUMNS))
 
 _SAME, _STEADY = 0.45, 0.7  # the overlap of two boxes of one object, and of one that has not moved far
+_CENTRED, _RETRIES = 0.85, 2  # the overlap with its seed within which a verifier was trained, and tries to reach it
 _UNLIKE = 9.0  # the ratio of areas at which boxes are of two objects, however they overlap
 _REACH = 1.0  # box heights around its last centre in which a lost object is searched for
 _SHRINK = 0.5  # of its last height, the least that it may now have
@@ -71,7 +72,15 @@ class Follower:
         """`rows`, and the other objects that the verifiers find at `seeds`."""
         if not len(seeds := apart(seeds, rows, _SAME)):
             return rows
-        return _joined(rows, apart(self._search.follow(picture, seeds, self._weak), rows, _SAME))
+        return _joined(rows, apart(self._home_in(picture, seeds, _RETRIES), rows, _SAME))
+
+    def _home_in(self, picture: Yuv, seeds: np.ndarray, retries: int) -> np.ndarray:
+        """A verifier makes up only part of a long step, and scores it low, so it is asked again from where it led."""
+        rows = self._search.follow(picture, seeds, self._weak)
+        if not retries or not len(moved := apart(rows, seeds, _CENTRED)):
+            return rows
+        rows = apart(rows, moved, _CENTRED)
+        return _joined(rows, apart(self._home_in(picture, moved, retries - 1), rows, _SAME))
 
     def _recover(self, picture: Yuv, seeds: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`rows`, and what the tree finds around the sure ones of `seeds` that they lack."""

@@ -95,7 +95,10 @@ def test_a_face_in_a_still_scene_is_not_lost_by_a_moment_without_it(interruption
 def test_a_fast_face_is_followed():
     places = [round(125 + 110 * np.sin(number / 5)) for number in range(50)]  # up to half its size in a frame
     events = search((scene((left, 50)) for left in places), tracks={"fill": 0})
-    assert sum(counts(events)) >= 49
+    assert counts(events) == [1] * 50
+    assert len(of_type(events, "enter")) == 1
+    lefts = [event["detections"][0]["box"][0] for event in of_type(events, "frame")]
+    assert lefts == pytest.approx(np.add(places, lefts[0] - places[0]), abs=6)
 
 
 def test_small_changes_add_up_until_a_block_is_searched():
