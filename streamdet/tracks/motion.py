@@ -13,6 +13,8 @@ _PROCESS_NOISE = (0.05, 2.0, 60.0)  # min, first and max variance that speed gai
 _COAST = 4.0  # seconds over which an unseen object's speed fades
 _SLACK = 0.08**2  # added to the expected variance when matching, for what the model leaves out
 _SIZE_NOISE, _SIZE_DRIFT = 0.1**2, 0.15**2  # variances of log size: of a detection, and gained in a second
+_WHOLE = 0.88  # of a track's size: a smaller box may be only a part of its object
+_PART_NOISE, _PART_SETTLE = 4.0, 0.5  # the error of its centre over what it lacks, and seconds to take on its size
 _TAILS = 4.0  # degrees of freedom: jerks and badly placed boxes are far commoner than a Gaussian allows
 
 
@@ -53,13 +55,15 @@ class Motion:
         speed += self._process_noise * step
         both = min(both, sqrt(position * speed))
         seen_x, seen_y, size = centre_and_size(row)
-        total = position + (_NOISE if strong else 3 * _NOISE)
+        # A box that is suddenly smaller is often of the part that still shows, and says little about the whole.
+        hidden = max(_WHOLE - size / self.size, 0.0)
+        total = position + (_NOISE if strong else 3 * _NOISE) + (_PART_NOISE * hidden) ** 2
         gain, speed_gain = position / total, both / total
         error_x, error_y = seen_x - x, seen_y - y
         self.x, self.y, self.time = x + gain * error_x, y + gain * error_y, time
         self.speed_x += speed_gain * error_x
         self.speed_y += speed_gain * error_y
-        self.size += (size - self.size) * (step + 0.01) / (step + 0.1)
+        self.size += (size - self.size) * (step + 0.01) / (step + (_PART_SETTLE if hidden else 0.1))
         self._variances = (position * (1 - gain), both * (1 - gain), speed - speed_gain * both)
         # Errors that keep their direction mean that the filter is too slow; ones that alternate, too quick.
         unit = self.size * sqrt(total)
