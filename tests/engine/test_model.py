@@ -33,13 +33,15 @@ def test_a_shipped_model_is_small_has_a_card_and_survives_saving(name, tmp_path)
     assert Detector(tmp_path / "copy.npz", threshold=0).detect(image) == Detector(name, threshold=0).detect(image)
 
 
-def test_a_model_of_format_1_opens_and_gives_what_it_gave():
-    """The file is fixed for ever. It has filters, both kinds of node, a placing and a verifier."""
-    path = ROOT / "tests" / "fixtures" / "model-format-1.npz"
-    found = Detector(path, threshold=0).detect((np.indices((64, 96)).prod(0) % 251).astype(np.uint8))
+@pytest.mark.parametrize(("version", "shape", "landmarks"), [(1, (64, 96), 2), (2, (64, 96, 3), 5)])
+def test_a_model_of_each_format_opens_and_gives_what_it_gave(version, shape, landmarks):
+    """The files are fixed for ever. Each has a backbone, a box regression and a verifier. The first has both kinds of
+    node, and the second colour and a gate."""
+    path = ROOT / "tests" / "fixtures" / f"model-format-{version}.npz"
+    found = Detector(path, threshold=0).detect((np.indices(shape).prod(0) % 251).astype(np.uint8))
     expected = json.loads(path.with_suffix(".json").read_text())
     assert np.array([[*d.box, d.score] for d in found]) == pytest.approx(np.array(expected), abs=1e-3)
-    assert (read_header(path).landmarks, read_header(path).colour) == (2, False)
+    assert (read_header(path).landmarks, read_header(path).colour) == (landmarks, version > 1)
 
 
 def test_an_unknown_name_lists_the_known():

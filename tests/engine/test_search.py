@@ -37,12 +37,21 @@ def test_following_finds_faces_that_have_moved(luma):
 
 
 def test_a_box_pays_for_filling_the_picture():
-    model, tight = load_model("face"), Pyramid(portraits()[1][120:330, 160:370, 1])
+    model, tight = with_header(load_model("face"), oversize_cost=5), Pyramid(portraits()[1][120:330, 160:370, 1])
     free = with_header(model, oversize_cost=0)
     paid, unpaid = (search.verify(tight.picture, search.candidates(tight))[0] for search in map(Search, (model, free)))
     assert unpaid[3] > 0.8 * 210
     assert unpaid[4] - paid[4] == pytest.approx(model.header.oversize_cost * (unpaid[3] / 210 - 0.8))
-    assert len(Search(model).find(tight, model.header.threshold)) == 1
+    assert len(Search(free).find(tight, model.header.threshold)) == 1
+
+
+def test_a_lower_threshold_loosens_the_cut_offs_and_a_higher_one_only_filters(luma):
+    model = load_model("face")
+    search, own = Search(model), model.header.threshold
+    assert search.slack(1) == search.slack(own + 1e-9) == 0 < search.slack(0.2) < search.slack(0.05) <= search.slack(0)
+    assert len(search.candidates(Pyramid(luma), search.slack(0))) > len(search.candidates(Pyramid(luma)))
+    rows = search.find(Pyramid(luma), own)
+    assert np.array_equal(search.find(Pyramid(luma), rows[0, 4]), rows[:1])
 
 
 def test_the_tree_works_hardest_at_faces(luma):

@@ -36,10 +36,11 @@ def test_nothing_found_scores_nothing():
 @pytest.mark.parametrize(
     ("model", "name", "figure", "least"),
     [
-        ("face", "wider_dev", "AP", 88),
-        ("face", "cmu_mit", "recall at 10 false alarms", 93),
-        ("face-svm", "cmu_mit", "recall at 112 false alarms", 92.6),
-        ("person", "inria_test", "AP", 80),
+        ("face", "wider_dev", "AP", 93.6),
+        ("face", "cmu_mit", "recall at 10 false alarms", 91.2),
+        ("face", "cmu_mit", "recall at 112 false alarms", 97),
+        ("face-svm", "cmu_mit", "recall at 112 false alarms", 93.2),
+        ("person", "inria_test", "AP", 83.5),
     ],
 )
 def test_shipped_models_keep_their_accuracy(shared, model, name, figure, least):

@@ -33,7 +33,7 @@ def mine_false_alarms(proposer: Model, sampler: Sampler, passes: int, near_miss:
             sampler.augmentation.mirror and not turns[number] and rng.random() < 0.5,
             2 ** rng.uniform(-0.4, 0.8),
         )
-        image = Yuv(*(plane[:, ::-1] if mirrored else np.rot90(plane, turns[number]) for plane in image))  # type: ignore[index, arg-type]
+        image = Yuv(*(plane[:, ::-1] if mirrored else np.rot90(plane, turns[number]) for plane in image))  # type: ignore[index, type-var]
         image = degraded(image, sampler.augmentation, rng) if rng.random() < 0.4 else image
         search = Search(model, min_size=model.header.least_height / scale)
         rows = search.candidates(Pyramid(image))[:, : SCORE + 1].astype(np.float32)

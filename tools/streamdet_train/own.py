@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from streamdet_train.recipe import GradientsRecipe, NodeChoice, Recipe, SetRecip
 from streamdet_train.tree.poses import Split
 
 FEWEST_PICTURES = 10
-_CELL = 4
+_CELL: Final = 4
 _LEAST_AREA = 1000  # pixels of the smallest object that a level finds: enough cells to show a shape
 
 

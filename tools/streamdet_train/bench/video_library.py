@@ -23,8 +23,7 @@ def serial(bench: Bench) -> Table:
     def cost(path: Path, frames: int, workers: int) -> float:
         began = time.process_time()
         events = bench.folder / "serial.jsonl"
-        settings = {"workers": workers, "events": events, "overwrite": True}
-        for _ in session(load_settings(source=path, **settings)):
+        for _ in session(load_settings(source=path, workers=workers, events=events, overwrite=True)):
             pass
         return 1000 * (time.process_time() - began) / frames
 

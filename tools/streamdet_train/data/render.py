@@ -133,7 +133,9 @@ def _copy_piece(pixels: np.ndarray, plane: tuple[int, int, int], across: float, 
 
 
 @kernel
-def _warp(pixels: np.ndarray, plane: tuple, place: tuple, grid: np.ndarray, out: np.ndarray, beyond: np.ndarray) -> int:
+def _warp(
+    pixels: np.ndarray, plane: tuple, place: tuple, grid: np.ndarray, out: np.ndarray, beyond: np.ndarray
+) -> np.int32:
     """Sample a plane bilinearly, repeating its edges. Marks and counts the pixels that are `beyond` them.
 
     Only the middle loop, which fetches, is not vector code.

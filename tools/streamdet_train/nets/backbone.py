@@ -107,7 +107,7 @@ class BackboneTraining:
         with low_precision():
             cells = self._early(as_input(inputs)) * inside[:, None]
             gate = self._gate(cells).float()[:, 0]
-            for layer in self._late[:-1]:
+            for layer in self._late[:-1].children():
                 cells = layer(cells) * inside[:, None] if isinstance(layer, nn.ReLU) else layer(cells)
         outputs = self._late[-1](cells.float()).permute(0, 2, 3, 1)
 

@@ -14,7 +14,7 @@ _ROUNDS, _POLYNOMIAL = 5, (3.4445, -4.7750, 2.0315)
 class Muon(torch.optim.Optimizer):
     """Moves each channels-last kernel along its momentum, made orthogonal and scaled to the size of an Adam step."""
 
-    def __init__(self, kernels: list[torch.nn.Parameter]) -> None:
+    def __init__(self, kernels: list[torch.Tensor]) -> None:
         super().__init__(kernels, {"lr": 0.0})
         for kernel in kernels:
             self.state[kernel]["momentum"] = kernel.new_zeros(len(kernel), kernel[0].numel())
