@@ -7,18 +7,17 @@ so in a frame here and there. `detect` reports only what stays above its thresho
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import hypot, inf
+from math import inf
 from typing import NamedTuple
 
-from streamdet.events import Cut, Detection, End, Event, FrameEvent, Lost, Resize, Start
+from streamdet.events import Cut, Detection, End, Event, FrameEvent, Lost, Start
 from streamdet.tracks.settings import MAX_STEP, weak_threshold
 
 _RUN = 3  # frames
-_SURE = 0.8  # the mean score over a run
+_SURE = 0.79  # the mean score over a run; no more than that at which `detect` finds a face clear
 _GLIMPSE = 0.9  # a score that is enough in a single frame
-_LENIENCE = 2.5  # times lower than the threshold, in odds
-_LARGE = 0.02  # the share of the picture from which there is none
-_HEAD, _PART = 1.5, 0.25  # the side of a head over its face's, and the most area of an ear or a chin over the face's
+_PHOTO = 2.5  # times lower than the threshold, in odds
+_UPRIGHT = 65  # degrees: the tilts that `detect` finds
 
 
 class Verdict(NamedTuple):
@@ -36,17 +35,13 @@ class _Evidence:
     sustained: float = 0.0
     best: float = -1.0
     turns: int = 0  # quarters, at its best score
-    area: float = 0.0  # as a share of the picture, likewise
-    seen: int = 0  # detections
-    on_head: int = 0  # those that lay on a sure and much larger face
 
 
 class Judge:
     """Gathers the evidence on each track from a run's events. `thresholds` are the scores to reach, by label.
 
-    A wrong cover costs little if it is small, or in a photo, so there a lower score will do. Three of the four ways up
-    that are searched give mostly false alarms, so in video a track that is not upright must be sure if all the sure
-    ones lie other ways.
+    A face in a photo has only one try, so there a lower score will do. Three of the four ways up that are searched give
+    mostly false alarms, so in video a track that is not upright must be sure if all the sure ones lie other ways.
     """
 
     def __init__(self, thresholds: Mapping[str, float]) -> None:
@@ -55,12 +50,9 @@ class Judge:
         self._run: deque[list[Detection]] = deque(maxlen=_RUN)
         self._ways_up: set[int] = set()  # of the sure tracks
         self._time, self._separate = -inf, False
-        self._pixels = 1
 
     def see(self, event: Event) -> None:
         """Take in the next event."""
-        if isinstance(event, Start | Resize):
-            self._pixels = max(event.width * event.height, 1)
         if isinstance(event, Start) and (event.photos or event.still):
             self._separate = True
         elif isinstance(event, Cut | Lost | End):
@@ -70,14 +62,11 @@ class Judge:
                 self._end_run()
             self._time = event.time
             self._run.append([one for one in event.detections if one.track])
-            heads = [one for one in self._run[-1] if one.score >= _SURE and one.label == "face"]
             for one in self._run[-1]:
                 evidence = self._tracks.setdefault(one.track, _Evidence(one.label))
-                evidence.seen += 1
-                evidence.on_head += evidence.sustained < _SURE and any(_lies_on(one, head) for head in heads)
                 if one.score > evidence.best:
-                    evidence.best, evidence.turns = one.score, round((one.tilt or 0) / 90) % 4
-                    evidence.area = 0.0 if self._separate else one.box[2] * one.box[3] / self._pixels
+                    tilt = one.tilt or 0
+                    evidence.best, evidence.turns = one.score, round(tilt / 90) % 4 if abs(tilt) > _UPRIGHT else 0
             if len(self._run) == _RUN:
                 self._weigh()
 
@@ -89,14 +78,12 @@ class Judge:
         """By the events that have been seen so far."""
         evidence = self._tracks[track]
         score, needed = evidence.sustained, self._thresholds.get(evidence.label, 0.0)
-        if needed and not self._separate and self._ways_up and evidence.turns not in {0, *self._ways_up}:
+        if self._separate:
+            needed = weak_threshold(needed, _PHOTO)
+        elif needed and self._ways_up and evidence.turns not in {0, *self._ways_up}:
             needed = max(needed, _SURE)
-        else:
-            needed = weak_threshold(needed, _LENIENCE ** max(1 - evidence.area / _LARGE, 0))
         if score < needed and evidence.best < max(needed, _GLIMPSE):
             return Verdict(False, False, score, f"Not covered: it scores {score:.2f}, and a cover needs {needed:.2f}.")
-        if needed and score < _SURE and evidence.on_head >= 0.9 * evidence.seen and not self._separate:
-            return Verdict(False, False, score, "Not covered: it stays on a larger face, like an ear or a chin.")
         if score < _SURE:
             return Verdict(True, False, score, f"Covered, but it may not be a {evidence.label}: it scores {score:.2f}.")
         return Verdict(True, True, score, "")
@@ -120,9 +107,3 @@ class Judge:
             evidence.sustained = max(evidence.sustained, min(round(totals[track] / len(self._run), 4), 1.0))
             if evidence.sustained >= _SURE:
                 self._ways_up.add(evidence.turns)
-
-
-def _lies_on(part: Detection, face: Detection) -> bool:
-    (x, y, width, height), (left, top, across, down) = part.box, face.box
-    away = hypot((x + width / 2 - left) / across - 0.5, (y + height / 2 - top) / down - 0.5)
-    return part.label == face.label and width * height < _PART * across * down and away < _HEAD / 2

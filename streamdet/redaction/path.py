@@ -91,14 +91,16 @@ class Path:
         # Motion blur and interlacing spread a face towards where it is in the neighbouring frames.
         steps = self._near(mark.time, _SMOOTH / 3)
         share = 0.5 / max(len(steps) - 1, 1)
+        width, height = max(width / total, 0.9 * mark.width), max(height / total, 0.9 * mark.height)
+        # A box that is much smaller than its neighbours is of the part that shows, and the rest may be on either side.
         return Place(
             mark.x,
             mark.y,
-            max(width / total, 0.9 * mark.width),
-            max(height / total, 0.9 * mark.height),
+            width,
+            height,
             degrees(atan2(turn_y, turn_x)) / 2,
-            share * abs(steps[-1].x - steps[0].x),
-            share * abs(steps[-1].y - steps[0].y),
+            share * abs(steps[-1].x - steps[0].x) + max(0.9 * width - mark.width, 0) / 2,
+            share * abs(steps[-1].y - steps[0].y) + max(0.9 * height - mark.height, 0) / 2,
             any(other.doubt for other in self._near(mark.time, _AROUND_DOUBT)),
             False,
         )

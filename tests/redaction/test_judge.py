@@ -1,6 +1,10 @@
+from math import exp
+
 import pytest
 
+from streamdet.catalogue import read_header
 from streamdet.events import Cut
+from streamdet.tracks.evidence import _CLEAR, log_odds
 from tests.redaction.scenes import events_of, face, judged
 
 LARGE = 200, 250
@@ -27,9 +31,9 @@ def test_a_frame_that_stands_alone_is_judged_alone(options):
     assert covered([[], [], [], [face(0, 0, 0.5, size=LARGE)], [], [], []], **options)
 
 
-def test_a_lower_score_will_do_for_a_small_face_or_in_a_photo():
+def test_a_lower_score_will_do_in_a_photo():
     faces = [face(0, score=0.35, size=(20, 24)), face(300, score=0.35, track=2, size=LARGE)]
-    assert covered([faces] * 5) == {1}
+    assert not covered([faces] * 5)
     assert covered([faces], photos=True) == {1, 2}
 
 
@@ -39,11 +43,17 @@ def test_a_turned_track_must_be_sure_if_the_sure_ones_lie_other_ways():
     assert covered([[*faint, face(200, track=3)]] * 5) == {3}
     assert covered([[*faint, face(200, track=3, tilt=100)]] * 5) == {1, 3}
     assert covered([faint], photos=True) == {1, 2}
+    assert covered([[face(0), face(100, score=0.6, track=2, tilt=-55)]] * 5) == {1, 2}
 
 
-def test_an_ear_is_not_covered_but_a_small_face_that_passes_behind_a_head_is():
-    frames = [[face(100, 50, size=LARGE), face(90, 150, 0.6, 2), face(90 - 3 * n, 200, 0.6, 3)] for n in range(30)]
-    assert covered(frames) == {1, 3}
+def test_a_small_face_that_stays_beside_a_large_one_is_covered():
+    assert covered([[face(100, 50, size=LARGE), face(90, 150, 0.6, 2)]] * 30) == {1, 2}
+
+
+def test_a_track_that_detect_finds_clear_is_covered_whichever_way_up():
+    threshold = read_header("face").threshold
+    clear = 1 / (1 + exp(-log_odds(threshold) - _CLEAR))
+    assert covered([[face(0), face(100, score=clear, track=2, tilt=90)]] * 3, {"face": threshold}) == {1, 2}
 
 
 def test_every_track_is_covered_in_events_that_name_no_threshold():

@@ -55,7 +55,7 @@ def test_faces_are_covered_and_little_else_whichever_way_up(shared, tmp_path, tu
     after = [np.rot90(brightest(each), -turns) for each in pictures(tmp_path / "out.mp4")]
     result = score(zip(map(brightest, before), after, strict=True), read_labels(clip))
     assert (result.faces, result.showing) == (36, [])
-    assert max(result.stray) < 0.15
+    assert max(result.stray) < (0.025 if turns == 3 else 0.01)  # that way up, a hand is a doubtful face
 
 
 @pytest.mark.parametrize("share", [0.9, 1.2, 1.5])
