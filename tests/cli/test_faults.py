@@ -122,7 +122,7 @@ def test_a_password_from_the_config_is_in_no_output_or_command_line(tmp_path):
         with running("detect", "--config", config) as process:
             until((out / "e.jsonl").exists)
             lines = [each.cmdline() for each in (process, *process.children())]
-            said = process.communicate()[1].decode() + streamdet("detect", url).stderr
+            said = process.communicate()[1].decode() + streamdet("detect", url, "--reconnect", 0).stderr
     files = [path.name.encode() + path.read_bytes() for path in out.iterdir()]
     assert len(files) >= 3 and said.count("viewer:***@") >= 2
     assert PASSWORD not in said + str(lines) and PASSWORD.encode() not in b"".join(files)
