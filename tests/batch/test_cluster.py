@@ -10,6 +10,7 @@ import pytest
 
 import streamdet
 from streamdet.batch import Batch
+from streamdet.settings import load_settings
 from tests.conftest import ROOT, need_module
 from tests.pipeline.scenes import film, running, until
 from tests.source.servers import free_port
@@ -59,7 +60,8 @@ def test_a_video_that_crashes_its_search_fails_alone(cluster, tmp_path):
     videos = [film(tmp_path / f"{name}.mp4", 20) for name in ("a", "fatal", "b", "c")]
     workers = client.run(os.getpid)
     client.run(exec, "import streamdet.batch.runners as r; r._SEARCHER = 'tests.pipeline.served:fragile'")
-    outcomes = {Path(each.source).stem: each for each in Batch(videos, tmp_path / "out").run(cluster=address)}
+    batch = Batch(videos, tmp_path / "out", load_settings(threshold=0.5))  # so that no earlier searcher is used again
+    outcomes = {Path(each.source).stem: each for each in batch.run(cluster=address)}
     assert {name for name, each in outcomes.items() if each.status != "done"} == {"fatal"}
     assert "died 3 times" in outcomes["fatal"].problem and client.run(os.getpid) == workers
 
