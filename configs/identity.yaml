@@ -2,35 +2,29 @@
 method: embedding
 teacher: mobilefacenet/mobilefacenet.param
 sets:
-  - {name: families, share: 0.23}
-  - {name: cfp, share: 0.09}
-  - {name: colour_portraits, share: 0.18}
-  - {name: colour_fairface, share: 0.16, hold_out: 0.15}
-  - {name: colour_groups, share: 0.19}
-  - {name: colour_wider, share: 0.08}
-  - {name: colour_stock, share: 0.03}
-  - {name: colour_classrooms, share: 0.025}
-  - {name: colour_masks, share: 0.015}
+  - {name: families, share: 0.27}
+  - {name: cfp, share: 0.11}
+  - {name: colour_portraits, share: 0.21}
+  - {name: colour_fairface, share: 0.17, hold_out: 0.15}
+  - {name: colour_groups, share: 0.2}
+  - {name: colour_stock, share: 0.04}
   - {name: families_held_out, hold_out: 1}
   - {name: cfp_held_out, hold_out: 1}
-min_height: 32
-side: 64
+min_height: 44
+blended: 0.3
+side: 56
 layers:  # side, stride, padding, channels
-  - [4, 2, 1, 48]
-  - [3, 2, 1, 96]
-  - [3, 1, 1, 96]
-  - [3, 1, 1, 96]
-  - [3, 2, 1, 144]
-  - [3, 1, 1, 144]
-  - [3, 1, 1, 144]
-  - [3, 1, 1, 144]
+  - [4, 2, 1, 32]
+  - [3, 2, 1, 64]
+  - [3, 1, 1, 64]
+  - [3, 2, 1, 128]
+  - [3, 1, 1, 128]
+  - [3, 1, 1, 128]
   - [3, 2, 1, 192]
-  - [3, 1, 1, 192]
-  - [3, 1, 1, 192]
-  - [3, 1, 0, 256]
-  - [2, 1, 0, 512]
-steps: 12000
-rate: 0.006
-batch: 768
-fresh: 160
-pool: 64000
+  - [3, 1, 0, 192]
+  - [2, 1, 0, 320]
+steps: 7000
+rate: 0.005
+batch: 144
+fresh: 4
+pool: 48000

@@ -8,15 +8,17 @@ from streamdet.errors import StreamdetError
 if TYPE_CHECKING:
     from streamdet.api import detect
     from streamdet.detector import Detection, Detector
+    from streamdet.identity.embedder import Embedder
     from streamdet.redaction.library import redact
     from streamdet.stream import Stream
     from streamdet.video.overlay import draw
 
-__all__ = ["Detection", "Detector", "Stream", "StreamdetError", "detect", "draw", "redact"]
+__all__ = ["Detection", "Detector", "Embedder", "Stream", "StreamdetError", "detect", "draw", "redact"]
 
 _HOMES = {
     "Detection": "detector",
     "Detector": "detector",
+    "Embedder": "identity.embedder",
     "Stream": "stream",
     "detect": "api",
     "draw": "video.overlay",

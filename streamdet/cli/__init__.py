@@ -6,7 +6,7 @@ import click
 
 from streamdet.cli.common import Group
 
-COMMANDS = ("detect", "redact", "render", "report", "export", "batch", "cameras")
+COMMANDS = ("detect", "redact", "render", "report", "export", "batch", "group", "cameras")
 
 
 class _Commands(Group):

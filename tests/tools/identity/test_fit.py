@@ -74,5 +74,8 @@ def test_the_engine_gives_what_the_teacher_taught(tmp_path):
     (tmp_path / "recipe.yaml").write_text(yaml.dump(recipe))
     fit_to_file(tmp_path / "recipe.yaml", tmp_path / "out.npz", tmp_path / "work")
     model = load_embedding(tmp_path / "out.npz")
-    assert (model.embed(crops(20, 2)) * teacher(crops(20, 2))).sum(1).mean() > 0.6
+    ours, theirs = (
+        np.inner(each, each)[np.triu_indices(30, 1)] for each in (model.embed(crops(30, 2)), teacher(crops(30, 2)))
+    )
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.5
     assert model.header.training["recipe"]["steps"] == 120

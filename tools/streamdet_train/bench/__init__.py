@@ -9,7 +9,18 @@ from streamdet_train.cli import ANY_PATH, FILE, LazyGroup
 
 _MODULES = {
     name: f"bench.{name}"
-    for name in ("faces", "hierarchy", "people", "video", "soak", "cameras", "tracking", "clips", "redaction")
+    for name in (
+        "faces",
+        "hierarchy",
+        "people",
+        "video",
+        "soak",
+        "cameras",
+        "tracking",
+        "clips",
+        "redaction",
+        "identity",
+    )
 }
 
 

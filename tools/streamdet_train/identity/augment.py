@@ -11,9 +11,9 @@ from streamdet.identity.align import SIZE
 from streamdet.identity.model import WINDOW
 
 
-def invent(first: Tensor, second: Tensor) -> Tensor:
-    """People who do not exist: most take some parts from `second`, and all are slightly reshaped and recoloured."""
-    share = (_uniform(first, 0.1, 0.6) + 0.35 * _field(first, 1, 4)).clamp(0, 1) * _sometimes(first, 0.6)
+def invent(first: Tensor, second: Tensor, blended: float) -> Tensor:
+    """New people: a `blended` share take some parts from `second`, and all are slightly reshaped and recoloured."""
+    share = (_uniform(first, 0.1, 0.6) + 0.35 * _field(first, 1, 4)).clamp(0, 1) * _sometimes(first, blended)
     faces = first.lerp(second.flip(3), share)
     bend = 0.03 * _uniform(faces, 0, 1) * _field(faces, 2, 6)
     x, y = _coordinates(faces, SIZE)

@@ -42,6 +42,7 @@ class Distillation:
 
     def __init__(self, recipe: EmbeddingRecipe, teacher: Teacher, sets: list[np.ndarray]) -> None:
         torch.manual_seed(recipe.seed)
+        torch.set_float32_matmul_precision("medium")  # halves the time of Muon on a processor with bfloat16
         self._recipe = recipe
         self._teacher = teacher.to(DEVICE)
         self._faces = torch.cat([torch.from_numpy(crops).to(DEVICE) for crops in sets])
@@ -95,7 +96,8 @@ class Distillation:
 
     @torch.no_grad()
     def _label(self, parents: Tensor, slots: Tensor) -> None:
-        faces = invent(_as_pictures(self._faces[parents[0]]), _as_pictures(self._faces[parents[1]])).round()
+        first, second = (_as_pictures(self._faces[each]) for each in parents)
+        faces = invent(first, second, self._recipe.blended).round()
         with low_precision():
             targets = self._teacher(faces.contiguous(memory_format=torch.channels_last))
         self._targets.index_copy_(0, slots, targets.float())

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from streamdet_train.identity.faces import cut_faces
 from streamdet_train.identity.recipe import EmbeddingRecipe
 from streamdet_train.identity.teacher import Teacher
 from streamdet_train.identity.thresholds import calibrate
+from streamdet_train.identity.whitening import find_crowds, spoiled, whitening
 from streamdet_train.nets.export import quantise, quantise_head
 from streamdet_train.nets.loop import DEVICE
 from streamdet_train.recipe import load_yaml
@@ -28,7 +30,8 @@ from streamdet_train.tree.nodes import readout
 
 log = logging.getLogger(__name__)
 
-_SAMPLES = 1024  # views on which each channel's range is measured
+_PICTURES = 6000  # that the whitening is measured on
+_SAMPLES = 512  # views on which each channel's range is measured
 
 
 def fit_to_file(source: Path, out: Path, work: Path, *, data: Path, seconds: float | None = None) -> dict[str, Any]:
@@ -54,11 +57,12 @@ def fit_to_file(source: Path, out: Path, work: Path, *, data: Path, seconds: flo
     weights, student = stage(work, name, learn), new_student(recipe)
     recipe = msgspec.structs.replace(recipe, steps=int(weights.pop("steps")))
     student.load_state_dict({key: torch.from_numpy(value) for key, value in weights.items()})
-    model = _quantised(student, recipe, np.concatenate([faces.crops for faces in held_out.values()]))
+    pictures = [picture for training, _ in parts for picture in training]
+    model = _quantised(student, recipe, cut_faces(pictures[:: len(pictures) // _PICTURES + 1], recipe.min_height).crops)
     thresholds, scores = calibrate(model, held_out)
     training = {"recipe": msgspec.to_builtins(recipe), "validation": scores}
     header = msgspec.structs.replace(model.header, thresholds=thresholds, training=training)
-    Embedding(header, model.network, model.head).save(out)
+    replace(model, header=header).save(out)
     return {"model": str(out), "steps": recipe.steps, **msgspec.to_builtins(thresholds), **scores}
 
 
@@ -68,7 +72,11 @@ def _quantised(student: nn.Sequential, recipe: EmbeddingRecipe, crops: np.ndarra
     network, activations = quantise(student[:-1], student_input(samples, recipe.side))
     weights, biases = quantise_head(student[-1], activations.unit)
     header = Header(kind="embedding", side=recipe.side, thresholds=Thresholds(1, 0))
-    return Embedding(header, network, readout(weights / GAIN, biases / GAIN))
+    plain = Embedding(header, network, readout(weights / GAIN, biases / GAIN), np.zeros((0, len(biases)), np.float32))
+    clear, poor = plain.embed(crops), plain.embed(spoiled(crops[::3], np.random.default_rng(recipe.seed)))
+    matrix = whitening(clear, poor)
+    crowds = find_crowds(np.concatenate([clear, poor]) @ matrix, recipe.seed)
+    return Embedding(header, network, readout(matrix.T @ weights / GAIN, biases @ matrix / GAIN), crowds)
 
 
 @click.command()

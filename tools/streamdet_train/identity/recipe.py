@@ -23,6 +23,7 @@ class EmbeddingRecipe(msgspec.Struct, forbid_unknown_fields=True, frozen=True, k
     teacher: str  # ncnn's .param file under --data, with its .bin beside it
     sets: list[FaceSet]
     min_height: Size  # of the faces used
+    blended: Share = 0.6  # of the faces labelled, those that are made from two
     side: Count
     layers: list[LayerShape]
     steps: Count
