@@ -16,6 +16,7 @@ _Found = list[tuple[int, np.ndarray]]  # for each search, its turns and its rows
 
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _RARER = 3.0  # times, in odds, that a turned object is less likely than an upright one
+_STEADY = 0.9  # a row with this score is not displaced by the second upright search, or boxes would flip between them
 _SAME = 0.3  # the IoU above which two rows are one object
 _INSIDE = 0.25  # a turned box with this share of its area in a better one is a part of it, such as a forehead
 
@@ -93,9 +94,9 @@ def _best_of(found: _Found) -> np.ndarray:
     rows, counts = np.concatenate([rows for _, rows in found]), [len(rows) for _, rows in found]
     if len(rows) == counts[0]:
         return rows
-    order = np.argsort(-rows[:, SCORE], kind="stable")
-    search, turns = (np.repeat(each, counts)[order] for each in (range(len(found)), [turns for turns, _ in found]))
-    rows, kept = rows[order], np.ones(len(rows), bool)
+    search, turns = (np.repeat(each, counts) for each in (range(len(found)), [turns for turns, _ in found]))
+    order = np.argsort(-np.minimum(rows[:, SCORE], np.where((search > 0) & (turns == 0), _STEADY, 1)), kind="stable")
+    rows, search, turns, kept = rows[order], search[order], turns[order], np.ones(len(rows), bool)
     low, high = rows[:, [X, Y]], rows[:, [X, Y]] + rows[:, [WIDTH, HEIGHT]]
     areas = rows[:, WIDTH] * rows[:, HEIGHT]
     for best in range(len(rows)):
@@ -105,7 +106,7 @@ def _best_of(found: _Found) -> np.ndarray:
             same = shared > _SAME * (areas[rest] + areas[best] - shared)
             part = (shared > _INSIDE * areas[rest]) & (turns[rest] > 0)
             kept[rest] &= ~((same | part) & (search[rest] != search[best]))
-    return rows[kept]
+    return rows[kept][np.argsort(-rows[kept, SCORE], kind="stable")]
 
 
 def _times_odds(probability: _Score, times: float) -> _Score:
