@@ -4,8 +4,8 @@ import pytest
 from streamdet.engine.model import load_model
 from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.search import Search
-from streamdet.engine.turned import TurnedSearch, turned_rows
-from streamdet.rows import SCORE, points_of
+from streamdet.engine.turned import TurnedSearch, _best_of, turned_rows
+from streamdet.rows import SCORE, as_rows, points_of
 from streamdet.yuv import to_yuv
 from tests.tracks.scenes import head
 
@@ -21,3 +21,9 @@ def test_a_face_is_found_and_followed_once_whichever_way_up(turns):
         back = turned_rows(rows, -turns, turned.luma.shape)
         assert back[:, :SCORE] == pytest.approx(upright[:, :SCORE], abs=6)
         assert points_of(back)[:, :2] == pytest.approx(points_of(upright)[:, :2], abs=4)
+
+
+@pytest.mark.parametrize(("score", "top"), [(0.95, 0), (0.5, 20)])
+def test_the_second_upright_search_displaces_only_a_doubtful_box(score, top):
+    first, second = as_rows([[0, 0, 80, 100, score]]), as_rows([[0, 20, 80, 80, 0.999]])
+    assert _best_of([(0, first), (0, second)])[:, 1].tolist() == [top]
