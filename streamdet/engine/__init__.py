@@ -5,7 +5,7 @@ is (0.5, 0.5). A box is x, y, width, height. An object's size is its box's heigh
 the screen.
 
 Note [Seven bits]: every feature and activation is a byte from 0 to 127. Such a byte means the same signed or
-unsigned, and two products with signed weights fit in 16 bits, so all forms of the vector operations agree exactly.
-Forms without a dot-product instruction go faster by summing eight products of a convolution in 16 bits. A network's
+unsigned, and two products with signed weights fit in 16 bits, so all backends of the vector operations agree exactly.
+Backends without a dot-product instruction go faster by summing eight products of a convolution in 16 bits. A network's
 weights are scaled so that no input can overflow such a sum, and that is checked as it is loaded.
 """

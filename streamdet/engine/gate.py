@@ -9,10 +9,10 @@ import numpy as np
 
 from streamdet.engine.checks import require
 from streamdet.engine.features import Features
+from streamdet.engine.head import LinearHead, head_output
 from streamdet.engine.jit import kernel
 from streamdet.engine.network import CHANNELS, LISTED, PADDING, SIDE, STRIDE, Network, fill_border, filter_listed
 from streamdet.engine.pyramid import BLOCK
-from streamdet.engine.readout import Readout, read_out
 from streamdet.engine.scratch import scratch
 
 WINDOW = 3
@@ -25,7 +25,7 @@ MARGIN = 1
 class Gate:
     """`root` has an output for each row of its window. It passes a block where their sum reaches a threshold."""
 
-    root: Readout
+    root: LinearHead
     network: Network
 
     @property
@@ -74,7 +74,7 @@ def _refine(
             if active[y, x]:
                 score = 0.0
                 for row in range(WINDOW):
-                    score += read_out(source[((y + row) * across + x) * inputs :], root_weights, root_scales, row)
+                    score += head_output(source[((y + row) * across + x) * inputs :], root_weights, root_scales, row)
                 active[y, x] = score >= threshold
             if active[y, x]:
                 for v in range(max(y - reach, 0), min(y + reach + 1, rows)):

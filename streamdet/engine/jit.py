@@ -18,7 +18,7 @@ import platformdirs
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-from streamdet.engine.forms import FORM, target_processor
+from streamdet.engine.simd import SIMD, target_processor
 
 _ENGINE = Path(__file__).parent
 _SOURCES = [*_ENGINE.rglob("*.py"), _ENGINE.parent / "rows.py", _ENGINE.parent / "yuv.py"]
@@ -30,7 +30,7 @@ def _digest(sources: list[Path], *facts: object) -> str:
 
 def _cache_folder() -> Path | None:
     root = os.environ.get("STREAMDET_CACHE") or platformdirs.user_cache_dir("streamdet")
-    folder = Path(root) / f"kernels-{_digest(_SOURCES, FORM.name, target_processor(), numba.__version__)}"
+    folder = Path(root) / f"kernels-{_digest(_SOURCES, SIMD.name, target_processor(), numba.__version__)}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -11,9 +11,9 @@ from streamdet.catalogue import Header, open_model
 from streamdet.engine.checks import require
 from streamdet.engine.features import KINDS, Features
 from streamdet.engine.gate import Gate
+from streamdet.engine.head import LinearHead
 from streamdet.engine.network import Network
 from streamdet.engine.nodes import Classifiers
-from streamdet.engine.readout import Readout
 from streamdet.engine.scratch import aligned
 from streamdet.engine.tree import Tree
 from streamdet.engine.verifier import Verifier
@@ -49,12 +49,12 @@ class Model:
             "features": self.features.arrays(),
             "tree": {"nodes": self.tree.nodes, "poses": self.tree.poses},
             "classifiers": self.tree.classifiers._asdict(),
-            "placing": self.tree.placing._asdict() if self.tree.placing else {},
+            "placing": self.tree.box_regression._asdict() if self.tree.box_regression else {},
         }
         if self.gate:
             parts |= {"root": self.gate.root._asdict(), "gated": self.gate.network._asdict()}
         for number, verifier in enumerate(self.verifiers):
-            parts |= {f"verifier{number}": verifier.network._asdict(), f"readout{number}": verifier.readout._asdict()}
+            parts |= {f"verifier{number}": verifier.network._asdict(), f"readout{number}": verifier.head._asdict()}
         arrays = {f"{part}.{name}": array for part, members in parts.items() for name, array in members.items()}
         arrays["header"] = np.frombuffer(msgspec.json.encode(self.header), np.uint8)
         partial = path.with_name(path.name + ".partial")
@@ -70,17 +70,18 @@ def load_model(model: str | Path) -> Model:
         def part(name: str) -> dict[str, Any]:
             return {key.partition(".")[2]: aligned(arrays[key]) for key in arrays if key.startswith(f"{name}.")}
 
-        placing = part("placing")
+        box_regression = part("placing")
         tree = Tree(
             window=header.window,
             classifiers=Classifiers(**part("classifiers")),
             merge=header.merge,
-            placing=Readout(**placing) if placing else None,
+            box_regression=LinearHead(**box_regression) if box_regression else None,
             **part("tree"),
         )
         verifiers = tuple(
-            Verifier(Network(**part(f"verifier{n}")), Readout(**part(f"readout{n}"))) for n in range(len(header.stages))
+            Verifier(Network(**part(f"verifier{n}")), LinearHead(**part(f"readout{n}")))
+            for n in range(len(header.stages))
         )
         root = part("root")
-        gate = Gate(Readout(**root), Network(**part("gated"))) if root else None
+        gate = Gate(LinearHead(**root), Network(**part("gated"))) if root else None
         return Model(header, KINDS[header.features].from_arrays(part("features")), tree, verifiers, gate)

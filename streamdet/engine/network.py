@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from streamdet.engine.checks import require, require_array
-from streamdet.engine.forms import CHAIN, FORM
 from streamdet.engine.jit import inner_kernel, kernel, shared_kernel
+from streamdet.engine.simd import CHAIN, SIMD
 from streamdet.engine.vector import filter_16, filter_32, filter_48
 
 SIDE, STRIDE, PADDING, CHANNELS = range(4)
-MOST_CHAINED = (2**15 - 1) // 127  # see Note [Seven bits]
-_CELLS, _WIDEST = FORM.cells, FORM.channels
+MAX_CHAINED = (2**15 - 1) // 127  # see Note [Seven bits]
+_CELLS, _WIDEST = SIMD.cells, SIMD.channels
 LISTED = 240  # cells filtered between two listings of addresses; a multiple of every form's `cells`
 
 
@@ -44,7 +44,7 @@ class Network(NamedTuple):
         require(((self.shifts >= 0) & (self.shifts < 32)).all(), "a shift is out of range")
         each_layer = np.split(self.weights, np.cumsum(side * side * inputs * channels)[:-1])
         for weights, rows, count in zip(each_layer, side, channels, strict=True):
-            require(chained_weight(weights.reshape(rows, -1, count, 4)).max() <= MOST_CHAINED, "weights are too large")
+            require(chained_weight(weights.reshape(rows, -1, count, 4)).max() <= MAX_CHAINED, "weights are too large")
 
     def shapes(self, height: int, width: int) -> list[tuple[int, int, int]]:
         """Each layer's output rows, columns and channels, without padding."""

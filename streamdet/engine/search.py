@@ -14,8 +14,8 @@ import numpy as np
 
 from streamdet.engine.gate import MARGIN
 from streamdet.engine.jit import CACHE_FOLDER, kernel
-from streamdet.engine.merge import merge
 from streamdet.engine.model import Model
+from streamdet.engine.nms import weighted_nms
 from streamdet.engine.pyramid import BLOCK, Pyramid, blocks_in, writable
 from streamdet.engine.verifier import planes_of
 from streamdet.errors import StreamdetError
@@ -29,7 +29,7 @@ _THOROUGH, _MAX_SLACK = 1.5, 2.6  # log-odds
 _GATE_SHARE = 0.6  # of the slack, as each block that passes the gate is costly
 _UNDERSIZED = 0.85  # of the least size
 _OVERSIZED = 0.8  # of the picture's height
-_LEAST_SIDE = 0.6  # a level is searched while its shorter side is this share of the least object's height
+_MIN_SIDE = 0.6  # a level is searched while its shorter side is this share of the least object's height
 
 
 class Search:
@@ -93,7 +93,7 @@ class Search:
         """Each level searched: its scale, and the image that its features are computed from."""
         least_height = self.model.header.least_height
         scale = least_height / self.min_size
-        while min(pyramid.picture.luma.shape) * scale >= _LEAST_SIDE * least_height:
+        while min(pyramid.picture.luma.shape) * scale >= _MIN_SIDE * least_height:
             yield scale, pyramid.level(scale / self.model.features.reduction)
             scale /= 2
 
@@ -119,7 +119,7 @@ class Search:
                 found.append(_to_picture(rows, left * BLOCK, top * BLOCK, scale))
                 if work is not None:
                     _add_work(work, cost[..., 0] + tested, left, top, scale)
-        return merge(np.concatenate(found), _ALIKE if header.stages else header.overlap, header.support)
+        return weighted_nms(np.concatenate(found), _ALIKE if header.stages else header.overlap, header.support)
 
     def verify(self, picture: Yuv | np.ndarray, rows: np.ndarray, slack: float = 0.0) -> np.ndarray:
         """Pass candidates through each verifier in turn. Scores are the last one's, not yet calibrated."""
@@ -127,7 +127,7 @@ class Search:
         planes, height = planes_of(picture), len(picture.luma)
         for stage, verifier in zip(header.stages, self.model.verifiers, strict=True):
             rows = verifier.judge(planes, rows, stage, slack, _UNDERSIZED * self.min_size)
-            rows = merge(rows, header.overlap if stage is header.stages[-1] else _ALIKE, 0.0)
+            rows = weighted_nms(rows, header.overlap if stage is header.stages[-1] else _ALIKE, 0.0)
         if header.oversize_cost and len(rows) and rows[:, HEIGHT].max() > _OVERSIZED * height:
             rows[:, SCORE] -= header.oversize_cost * np.maximum(rows[:, HEIGHT] / height - _OVERSIZED, 0)
             rows = rows[np.argsort(-rows[:, SCORE], kind="stable")]

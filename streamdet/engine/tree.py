@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from streamdet.engine.checks import require, require_array
+from streamdet.engine.head import LinearHead, head_output
 from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.nodes import THRESHOLD, Classifiers, cost_of, score
 from streamdet.engine.pyramid import BLOCK
-from streamdet.engine.readout import Readout, read_out
 from streamdet.engine.vector import RUN, copy_runs
 from streamdet.rows import COLUMNS, HEIGHT, POINTS, SCORE, WIDTH, X, Y
 
@@ -38,7 +38,7 @@ class Tree:
     merge: str = "best"
     # Four outputs for each classifier, which correct the best leaf's box: its centre in heights, and the logs of
     # its width and height.
-    placing: Readout | None = None
+    box_regression: LinearHead | None = None
 
     def check(self, channels: int) -> None:
         """Raise DamagedModelError unless a walk over cells of so many channels stays inside its arrays."""
@@ -53,8 +53,8 @@ class Tree:
         sound &= (after > np.arange(len(after))) & (after <= len(after)) & (self.poses[:, 2:4] > 0).all(1)
         require(len(self.nodes) and sound.all(), "a node is out of range")
         require(self.merge in MERGES, f"the merge {self.merge!r} is unknown")
-        if self.placing:
-            self.placing.check(4 * len(self.classifiers.table), size)
+        if self.box_regression:
+            self.box_regression.check(4 * len(self.classifiers.table), size)
 
     def margin(self, cell: int) -> int:
         """How many cells beyond its block a window reaches."""
@@ -80,8 +80,8 @@ class Tree:
 
     @cached_property
     def _arrays(self) -> tuple[np.ndarray, ...]:
-        placing = self.placing or Readout(np.zeros((0, RUN), np.int8), np.zeros((0, 2)))
-        return (self.nodes, self.poses, *self.classifiers, *placing)
+        box_regression = self.box_regression or LinearHead(np.zeros((0, RUN), np.int8), np.zeros((0, 2)))
+        return (self.nodes, self.poses, *self.classifiers, *box_regression)
 
 
 @inner_kernel
@@ -111,8 +111,8 @@ def _walk(
     numbers: np.ndarray,
     vectors: np.ndarray,
     terms: np.ndarray,
-    placing_weights: np.ndarray,
-    placing_scales: np.ndarray,
+    box_weights: np.ndarray,
+    box_scales: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     rows, columns, block_cells, margin = shape
     window, pose = np.zeros(vectors.shape[1] + 2 * RUN, np.uint8), np.empty(8)
@@ -146,9 +146,9 @@ def _walk(
                 continue
             for k in range(8):
                 pose[k] = pose[k] / leaves if mean else poses[best, k]
-            if len(placing_weights) and not mean:
+            if len(box_weights) and not mean:
                 gather(cells, top + nodes[best, ROW], left + nodes[best, COLUMN], rows, columns, window)
-                _place(window, placing_weights, placing_scales, 4 * nodes[best, CLASSIFIER], pose)
+                _regress_box(window, box_weights, box_scales, 4 * nodes[best, CLASSIFIER], pose)
             found = out[count]
             found[X], found[Y] = x * BLOCK + pose[0] - pose[2] / 2, y * BLOCK + pose[1] - pose[3] / 2
             found[WIDTH], found[HEIGHT], found[SCORE] = pose[2], pose[3], excess if mean else best_score
@@ -159,13 +159,13 @@ def _walk(
 
 
 @inner_kernel
-def _place(window: np.ndarray, weights: np.ndarray, scales: np.ndarray, first: int, pose: np.ndarray) -> None:
+def _regress_box(window: np.ndarray, weights: np.ndarray, scales: np.ndarray, first: int, pose: np.ndarray) -> None:
     """Correct a pose's box by what the window shows. The eyes move and grow with it."""
-    growth = np.exp(min(max(read_out(window, weights, scales, first + 3), -3.0), 3.0))
+    growth = np.exp(min(max(head_output(window, weights, scales, first + 3), -3.0), 3.0))
     for axis in range(2):
-        centre = pose[axis] + read_out(window, weights, scales, first + axis) * pose[3]
+        centre = pose[axis] + head_output(window, weights, scales, first + axis) * pose[3]
         for eye in (4 + axis, 6 + axis):
             pose[eye] = centre + (pose[eye] - pose[axis]) * growth
         pose[axis] = centre
-    pose[2] *= np.exp(min(max(read_out(window, weights, scales, first + 2), -3.0), 3.0))
+    pose[2] *= np.exp(min(max(head_output(window, weights, scales, first + 2), -3.0), 3.0))
     pose[3] *= growth

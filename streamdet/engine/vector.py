@@ -1,4 +1,4 @@
-"""The vector operations, for use inside kernels. This file and forms.py hold all of the project's LLVM code.
+"""The vector operations, for use inside kernels. This file and simd.py hold all of the project's LLVM code.
 
 Arrays are C-contiguous and are addressed in bytes from their start. Nothing is checked.
 """
@@ -10,12 +10,12 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from streamdet.engine.forms import CHAIN, FORM, I8, I32, I64, call
+from streamdet.engine.simd import CHAIN, I8, I32, I64, SIMD, call
 
 RUN = 64
 """Dot products and copies work in whole runs of this many bytes."""
 
-_SUMS, _BYTES = ir.VectorType(I32, FORM.lanes), ir.VectorType(I8, 4 * FORM.lanes)
+_SUMS, _BYTES = ir.VectorType(I32, SIMD.lanes), ir.VectorType(I8, 4 * SIMD.lanes)
 
 
 def _operands(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> list[ir.Value]:
@@ -54,10 +54,10 @@ def _dot(
         for part in range(0, RUN, _BYTES.count):
             at = builder.add(start, I64(part))
             encoded = encode(_load(builder, values, at, _BYTES))
-            chain = FORM.multiply_add(builder, FORM.begin(sums), encoded, _load(builder, weights, at, _BYTES))
-            sums = FORM.end(builder, sums, chain)
+            chain = SIMD.multiply_add(builder, SIMD.begin(sums), encoded, _load(builder, weights, at, _BYTES))
+            sums = SIMD.end(builder, sums, chain)
         builder.store(builder.add(builder.load(total), sums), total)
-    return builder.sext(call(builder, f"llvm.vector.reduce.add.v{FORM.lanes}i32", I32, builder.load(total)), I64)
+    return builder.sext(call(builder, f"llvm.vector.reduce.add.v{SIMD.lanes}i32", I32, builder.load(total)), I64)
 
 
 @intrinsic
@@ -106,7 +106,7 @@ def _each_chain(
     b: ir.IRBuilder, rows: ir.Value, quads: ir.Value, add_chain: Callable[[list[tuple[ir.Value, ir.Value]]], None]
 ) -> None:
     """Loop over a window, and give `add_chain` the row and quad of each step that may share a 16-bit sum."""
-    if not FORM.widen:
+    if not SIMD.widen:
         with cgutils.for_range(b, rows) as row, cgutils.for_range(b, quads) as quad:
             add_chain([(row.index, quad.index)])
         return
@@ -131,8 +131,8 @@ def _rectified(builder: ir.IRBuilder, sums: list[ir.Value]) -> Iterator[ir.Value
 
 
 def _filter_cells(channels: int) -> Any:
-    """Make the operation that filters FORM.cells cells into `channels` channels, with every sum in a register."""
-    parts = range(0, min(channels, FORM.channels), FORM.lanes)
+    """Make the operation that filters SIMD.cells cells into `channels` channels, with every sum in a register."""
+    parts = range(0, min(channels, SIMD.channels), SIMD.lanes)
 
     @intrinsic
     def operation(_: Any, arrays: Any, numbers: Any) -> Any:
@@ -156,23 +156,23 @@ def _filter_cells(channels: int) -> Any:
             def per_channel(table: ir.Value, part: int) -> ir.Value:
                 return _load(b, table, b.mul(b.add(b.add(bias_start, channel), I64(part)), I64(4)), _SUMS)
 
-            windows = [b.gep(image, [listed(sources, cell)]) for cell in range(FORM.cells)]
+            windows = [b.gep(image, [listed(sources, cell)]) for cell in range(SIMD.cells)]
             filters = b.gep(weights, [b.add(weight_start, b.mul(channel, I64(4)))])
             initial = [per_channel(biases, part) for part in parts]
             sums = [[cgutils.alloca_once_value(b, bias) for bias in initial] for _ in windows]
 
             def add_chain(places: list[tuple[ir.Value, ir.Value]]) -> None:
-                chains = [[FORM.begin(b.load(total)) for total in totals] for totals in sums]
+                chains = [[SIMD.begin(b.load(total)) for total in totals] for totals in sums]
                 for row, quad in places:
                     step = b.mul(b.add(b.mul(row, quads), quad), quad_bytes)
                     taps = [_load(b, filters, b.add(step, I64(4 * part)), _BYTES) for part in parts]
                     within = b.add(b.mul(row, row_bytes), b.mul(quad, I64(4)))
                     for window, own in zip(windows, chains, strict=True):
                         four = b.bitcast(_spread(b, _load(b, window, within, I32), _SUMS), _BYTES)
-                        own[:] = [FORM.multiply_add(b, chain, four, tap) for chain, tap in zip(own, taps, strict=True)]
+                        own[:] = [SIMD.multiply_add(b, chain, four, tap) for chain, tap in zip(own, taps, strict=True)]
                 for totals, own in zip(sums, chains, strict=True):
                     for total, chain in zip(totals, own, strict=True):
-                        b.store(FORM.end(b, b.load(total), chain), total)
+                        b.store(SIMD.end(b, b.load(total), chain), total)
 
             _each_chain(b, rows, quads, add_chain)
             amounts = [per_channel(shifts, part) for part in parts]

@@ -15,9 +15,9 @@ from streamdet.catalogue import Stage
 from streamdet.engine.checks import require
 from streamdet.engine.contrast import COLOUR_BYTES, GREY, add_colour, standardise
 from streamdet.engine.crops import Plane, plane_of, sample_crop
+from streamdet.engine.head import LinearHead, head_output
 from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.network import PADDING, Network, room_needed, run_network
-from streamdet.engine.readout import Readout, read_out
 from streamdet.engine.scratch import scratch
 from streamdet.rows import COLUMNS, HEIGHT, POINTS, SCORE, WIDTH, X, Y
 from streamdet.yuv import NEUTRAL, Yuv
@@ -37,7 +37,7 @@ class Verifier:
     """One network, whose last layer leaves a single cell."""
 
     network: Network
-    readout: Readout
+    head: LinearHead
 
     def check(self, stage: Stage) -> None:
         """Raise DamagedModelError unless the network suits the stage."""
@@ -48,8 +48,8 @@ class Verifier:
         shapes = self.network.shapes(*stage.crop)
         require(min(map(min, shapes)) > 0 and shapes[-1][:2] == (1, 1), "a verifier's layers do not suit its crop")
         require(self.network.inputs in (1, COLOUR_BYTES), "a verifier is neither grey nor colour")
-        require(len(self.readout.scales) in range(POINTS, COLUMNS + 1, 2), "a verifier has the wrong outputs")
-        self.readout.check(len(self.readout.scales), shapes[-1][2])
+        require(len(self.head.scales) in range(POINTS, COLUMNS + 1, 2), "a verifier has the wrong outputs")
+        self.head.check(len(self.head.scales), shapes[-1][2])
 
     def judge(
         self, planes: tuple[Plane, ...], rows: np.ndarray, stage: Stage, slack: float = 0.0, undersized: float = 0.0
@@ -64,7 +64,7 @@ class Verifier:
         buffers = scratch("ping", self._rooms[stage.crop]), scratch("pong", self._rooms[stage.crop])
         rules = (stage.carry, stage.vouch, stage.least_score - slack, stage.sure, stage.blend, undersized)
         shape = (*stage.crop, self._inputs, stage.object_height, stage.object_width)
-        return _judge(planes, rows, rules, shape, (*buffers, *self.network, *self.readout))
+        return _judge(planes, rows, rules, shape, (*buffers, *self.network, *self.head))
 
     @cached_property
     def _inputs(self) -> int:
@@ -79,10 +79,10 @@ class Verifier:
 def _judge(planes: tuple, rows: np.ndarray, rules: tuple, shape: tuple, arrays: tuple) -> np.ndarray:
     carry, vouch, least_score, sure, blend, undersized = rules
     height, width, inputs, object_height, object_width = shape
-    source, spare, layers, weights, biases, shifts, readout_weights, readout_scales = arrays
+    source, spare, layers, weights, biases, shifts, head_weights, head_scales = arrays
     luma, contrast = np.empty((height, width), np.uint8), np.empty((height, width), np.uint8)
     chroma = np.empty((2, height // 2, width // 2), np.uint8)
-    answer, padding = np.empty(len(readout_scales)), layers[0, PADDING]
+    answer, padding = np.empty(len(head_scales)), layers[0, PADDING]
     out, count, doubtful, waiting = np.empty_like(rows), 0, np.empty_like(rows), 0
     for row in rows:
         is_sure = row[SCORE] >= sure
@@ -111,7 +111,7 @@ def _judge(planes: tuple, rows: np.ndarray, rules: tuple, shape: tuple, arrays: 
         cells = run_network(layers, weights, biases, shifts, source, spare, len(batch), height, width, inputs, 0)
         for n, row in enumerate(batch):
             for k in range(len(answer)):
-                answer[k] = read_out(cells[n, 0, 0], readout_weights, readout_scales, k)
+                answer[k] = head_output(cells[n, 0, 0], head_weights, head_scales, k)
             unit_x = row[WIDTH] * object_height / object_width if object_width else row[HEIGHT]
             _decode(row, answer, unit_x, blend, out[count])
             out[count, SCORE] = answer[0] + carry * row[SCORE]

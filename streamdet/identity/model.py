@@ -19,8 +19,8 @@ from streamdet.catalogue import FORMAT, MODELS, open_model
 from streamdet.destination import atomic
 from streamdet.engine.checks import require, require_array
 from streamdet.engine.contrast import GREY
+from streamdet.engine.head import LinearHead
 from streamdet.engine.network import PADDING, Network, room_needed, run_network
-from streamdet.engine.readout import Readout
 from streamdet.engine.scratch import aligned, scratch
 
 SHIPPED = MODELS / "identity" / "face.npz"
@@ -69,7 +69,7 @@ class Embedding:
 
     header: Header
     network: Network
-    head: Readout
+    head: LinearHead
     crowds: np.ndarray  # float32 (clusters, size): where many faces lie; see `crowding`
 
     def __post_init__(self) -> None:
@@ -131,5 +131,5 @@ def load_embedding(model: str | Path) -> Embedding:
     with open_model(model, Header) as (header, arrays):
         network = Network(*(aligned(arrays[f"network.{name}"]) for name in Network._fields))
         return Embedding(
-            header, network, Readout(*(arrays[f"head.{name}"] for name in Readout._fields)), arrays["crowds"]
+            header, network, LinearHead(*(arrays[f"head.{name}"] for name in LinearHead._fields)), arrays["crowds"]
         )

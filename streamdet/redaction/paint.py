@@ -36,8 +36,8 @@ def paint_matte(canvas: Canvas, covers: Iterable[Cover]) -> None:
 def opacity_of(cover: Cover, rows: slice, columns: slice) -> np.ndarray:
     """For each pixel of a part of the picture, float32 from 0 to 1."""
     step = max(int(cover.feather / _EDGE_SAMPLES), 1)
-    x = np.arange(columns.start, columns.stop, step, np.float32) + np.float32(step / 2 - cover.x)
-    y = np.arange(rows.start, rows.stop, step, np.float32)[:, None] + np.float32(step / 2 - cover.y)
+    x = np.arange(columns.start, columns.stop, step, dtype=np.float32) + np.float32(step / 2 - cover.x)
+    y = np.arange(rows.start, rows.stop, step, dtype=np.float32)[:, None] + np.float32(step / 2 - cover.y)
     if not cover.feather:  # every pixel that it touches
         return ((abs(x) < cover.half_width + 0.5) & (abs(y) < cover.half_height + 0.5)).astype(np.float32)
     c, s = cos(radians(cover.tilt)), sin(radians(cover.tilt))

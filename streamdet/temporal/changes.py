@@ -30,7 +30,7 @@ class Changes:
             difference = cv2.absdiff(quarters, self._searched)
             noise = min(cv2.mean(np.minimum(difference, 2))[0], _MAX_NOISE)  # what moves counts for little in it
             moved = cv2.threshold(difference, _STILL + _GRAIN * noise, 255, cv2.THRESH_BINARY)[1]
-            moved &= cv2.dilate(moved, _NEIGHBOURS)  # one quarter alone is noise
+            moved = cv2.bitwise_and(moved, cv2.dilate(moved, _NEIGHBOURS))  # one quarter alone is noise
             changed = cv2.resize(moved, grid, interpolation=cv2.INTER_AREA)
             share = cv2.countNonZero(changed) / changed.size
             self.cost = min(share / _COSTLY, 1.0)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from streamdet.engine.contrast import add_colour, standardise
 from streamdet.engine.crops import plane_of, sample_crop
 from streamdet.engine.features.gradients import Gradients
-from streamdet.engine.merge import merge
+from streamdet.engine.nms import weighted_nms
 from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.scratch import scratch
 from streamdet.rows import COLUMNS
@@ -107,13 +107,13 @@ def test_merging_keeps_what_greedy_suppression_keeps(seed, count):
     for row in rows[np.argsort(-rows[:, 4])]:
         if not kept or overlaps(row[None], np.array(kept)).max() <= 0.5:
             kept.append(row)
-    assert merge(rows, 0.5, 0.0)[:, 4].tolist() == [row[4] for row in kept]
+    assert weighted_nms(rows, 0.5, 0.0)[:, 4].tolist() == [row[4] for row in kept]
 
 
 def test_merging_averages_a_group_and_absorbs_a_part():
     rows = np.zeros((3, COLUMNS))
     rows[:, :5] = [[0, 0, 40, 40, 1], [4, 0, 40, 40, 1], [10, 10, 8, 8, 0]]
-    assert merge(rows, 0.3, 1.0)[:, :5].tolist() == [[2, 0, 40, 40, 1 + np.log(2)]]
+    assert weighted_nms(rows, 0.3, 1.0)[:, :5].tolist() == [[2, 0, 40, 40, 1 + np.log(2)]]
 
 
 @pytest.mark.parametrize("scale", [2, 1, 0.7, 0.5, 0.3, 0.125])

@@ -1,4 +1,4 @@
-"""All that rests on the vector operations equals plain NumPy. test_forms.py runs this file in every other form."""
+"""All that rests on the vector operations equals plain NumPy. test_simd.py runs this file in every other backend."""
 
 import numpy as np
 import pytest
@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamdet.engine.checks import DamagedModelError
-from streamdet.engine.features.filters import Filters
+from streamdet.engine.features.backbone import Backbone
 from streamdet.engine.gate import Gate
 from streamdet.engine.network import Network
 from streamdet.engine.scratch import scratch
-from streamdet_train.tree.nodes import additive_node, gaussian_node, pack, readout
+from streamdet_train.tree.nodes import additive_node, gaussian_node, linear_head, pack
 from tests.engine import twins
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -45,7 +45,7 @@ def test_chains_of_products_are_exact_up_to_the_limit_and_refused_beyond_it(sign
         second[0, :, ::2] += (total - 256) * sign
         weights = np.r_[np.zeros(16 * 16), second.ravel()].astype(np.int8)
         biases = np.repeat([127, 50 - sign * 2 * 127 * total], 16).astype(np.int32)
-        return Filters(Network(np.array([(4, 4, 0, 16), (1, 1, 0, 16)]), weights, biases, np.zeros(32, np.int32)))
+        return Backbone(Network(np.array([(4, 4, 0, 16), (1, 1, 0, 16)]), weights, biases, np.zeros(32, np.int32)))
 
     assert (bank(258).compute(np.zeros((8, 8), np.uint8), 0) == 50).all()
     with pytest.raises(DamagedModelError, match="too large"):
@@ -59,7 +59,7 @@ def test_a_grey_backbone_at_any_size(seed, height, width, channels, margin):
     image = rng.integers(0, 256, (height, width), np.uint8)
     contrast = np.pad(twins.local_contrast(image), [(0, -height % 8), (0, -width % 8)], constant_values=64)
     expected = np.pad(twins.network(network, contrast), [(margin, margin), (margin, margin), (0, 0)])
-    assert np.array_equal(Filters(network).compute(image, margin), expected)
+    assert np.array_equal(Backbone(network).compute(image, margin), expected)
 
 
 @given(SEEDS, st.integers(1, 60), st.integers(1, 90), st.integers(-1, 1))
@@ -70,15 +70,15 @@ def test_a_colour_backbone_at_any_size(seed, height, width, excess):
     chroma = np.full((2, max(height // 2 + excess, 1), max(width // 2 + excess, 1)), 128, np.uint8)
     pixels = np.dstack([twins.local_contrast(image), np.full((height, width, 2), 64), image // 2])
     expected = twins.network(network, np.pad(pixels, [(0, -height % 8), (0, -width % 8), (0, 0)], constant_values=64))
-    assert np.array_equal(Filters(network).compute(image, 0, chroma), expected)
-    assert np.array_equal(Filters(network).compute(image, 0), expected)
+    assert np.array_equal(Backbone(network).compute(image, 0, chroma), expected)
+    assert np.array_equal(Backbone(network).compute(image, 0), expected)
 
 
 @given(SEEDS, st.integers(1, 25), st.integers(1, 25), st.floats(0, 1))
 def test_gated_layers_give_what_dense_ones_do_where_the_root_passes(seed, rows, columns, quantile):
     rng = np.random.default_rng(seed)
     network = twins.random_network([(3, 1, 1, 48), (1, 1, 0, 16), (3, 1, 1, 32), (1, 1, 0, 16)], rng, 16)
-    root, cells = readout(rng.normal(size=(3, 48)), np.zeros(3)), scratch("test", rows + 2, columns + 2, 16)
+    root, cells = linear_head(rng.normal(size=(3, 48)), np.zeros(3)), scratch("test", rows + 2, columns + 2, 16)
     cells[:] = np.pad(rng.integers(0, 128, (rows, columns, 16)), [(1, 1), (1, 1), (0, 0)])
     windows = np.lib.stride_tricks.sliding_window_view(cells, (3, 3, 16)).reshape(rows, columns, -1)
     scores = windows @ (root.weights[:, :48] * root.scales[:, :1]).ravel()

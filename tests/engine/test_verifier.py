@@ -10,7 +10,7 @@ from streamdet.rows import COLUMNS, SCORE, X, as_rows
 from streamdet.yuv import Yuv
 from streamdet_train.data.render import Tiles
 from streamdet_train.nets.inputs import network_inputs
-from streamdet_train.tree.nodes import readout
+from streamdet_train.tree.nodes import linear_head
 from tests.engine import twins
 
 BLANK = planes_of(Yuv(np.zeros((80, 80), np.uint8)))
@@ -20,7 +20,7 @@ BLANK = planes_of(Yuv(np.zeros((80, 80), np.uint8)))
 def test_each_crop_is_scored_alone_on_the_bytes_that_training_saw(seed, count, colour, object_width):
     rng = np.random.default_rng(seed)
     network = twins.random_network([(4 - colour, 2, 1, 16), (3, 2, 1, 48), (4, 1, 0, 32)], rng, 4 if colour else 1)
-    head = readout(rng.normal(size=(COLUMNS, 32)) / 3000, np.zeros(COLUMNS))
+    head = linear_head(rng.normal(size=(COLUMNS, 32)) / 3000, np.zeros(COLUMNS))
     planes = planes_of(Yuv(*(rng.integers(0, 256, (side, side), np.uint8) for side in (80, 40, 40))))
     rows = rng.uniform(10, 40, (count, COLUMNS))
     judged = Verifier(network, head).judge(planes, rows, Stage((16, 16), 10.0, object_width))
@@ -38,7 +38,7 @@ def test_each_crop_is_scored_alone_on_the_bytes_that_training_saw(seed, count, c
 def judged(scores, **settings):
     """By a network that scores everything -2, and moves it half its height to the right."""
     network = twins.random_network([(4, 4, 0, 16), (4, 1, 0, 16)], np.random.default_rng(0))
-    verifier = Verifier(network, readout(np.zeros((5, 16)), np.array([-2, 0.5, 0, 0, 0])))
+    verifier = Verifier(network, linear_head(np.zeros((5, 16)), np.array([-2, 0.5, 0, 0, 0])))
     rows = as_rows([[100 * n, 10, 20, 20, score] for n, score in enumerate(scores)])
     return sorted(verifier.judge(BLANK, rows, Stage((16, 16), 10.0, **settings))[:, [X, SCORE]].tolist())
 

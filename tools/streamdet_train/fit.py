@@ -10,12 +10,12 @@ import numpy as np
 
 from streamdet.catalogue import Header, Stage
 from streamdet.engine.features import Features
-from streamdet.engine.features.filters import Filters
+from streamdet.engine.features.backbone import Backbone
 from streamdet.engine.features.gradients import Gradients
 from streamdet.engine.gate import WINDOW, Gate
+from streamdet.engine.head import LinearHead
 from streamdet.engine.model import Model
 from streamdet.engine.network import Network
-from streamdet.engine.readout import Readout
 from streamdet.engine.tree import Tree
 from streamdet.engine.verifier import Verifier
 from streamdet.errors import StreamdetError
@@ -25,11 +25,11 @@ from streamdet_train.data.pictures import Picture
 from streamdet_train.data.sampler import Sampler
 from streamdet_train.data.split import ignoring_small, split
 from streamdet_train.mining import mine_false_alarms
-from streamdet_train.recipe import FiltersRecipe, Recipe
+from streamdet_train.recipe import BackboneRecipe, Recipe
 from streamdet_train.stages import Arrays, part_of, stage, stage_name
 from streamdet_train.tree.design import Design
 from streamdet_train.tree.heads import tree_of_heads
-from streamdet_train.tree.nodes import readout
+from streamdet_train.tree.nodes import linear_head
 from streamdet_train.tree.windows import Ungated
 
 
@@ -44,7 +44,7 @@ class Fit:
     def model(self) -> Model:
         """Do whatever is left of the training."""
         recipe = self.recipe
-        if (recipe.verifiers or isinstance(recipe.features, FiltersRecipe)) and not find_spec("torch"):
+        if (recipe.verifiers or isinstance(recipe.features, BackboneRecipe)) and not find_spec("torch"):
             raise StreamdetError(f"the recipe {recipe.name} learns networks, which needs torch: install it first")
         if not any(picture.things for picture in self.validation):
             raise StreamdetError("no object is held out: give a set both `hold_out` and `validate: true`")
@@ -120,24 +120,26 @@ class Fit:
             return training.run(self.work / f"{name}.pt")
 
         arrays = stage(self.work, name, learn)
-        return Verifier(Network(**part_of(arrays, "network")), Readout(**part_of(arrays, "head")))
+        return Verifier(Network(**part_of(arrays, "network")), LinearHead(**part_of(arrays, "head")))
 
     def _features(self) -> tuple[Features, Gate | None]:
         recipe = self.recipe.features
-        if not isinstance(recipe, FiltersRecipe):
+        if not isinstance(recipe, BackboneRecipe):
             return Gradients(**msgspec.structs.asdict(recipe), soft=True), None
         arrays, gate = self._backbone, None
         if recipe.gated_layers:
-            root = readout(arrays["gate.weights"].reshape(WINDOW, -1), arrays["gate.biases"].repeat(WINDOW) / WINDOW)
+            root = linear_head(
+                arrays["gate.weights"].reshape(WINDOW, -1), arrays["gate.biases"].repeat(WINDOW) / WINDOW
+            )
             gate = Gate(root, Network(**part_of(arrays, "late")))
-        return Filters.from_arrays(part_of(arrays, "early")), gate
+        return Backbone.from_arrays(part_of(arrays, "early")), gate
 
     @cached_property
     def _backbone(self) -> Arrays:
         def learn() -> Arrays:
             from streamdet_train.nets.backbone import BackboneTraining
 
-            assert isinstance(recipe.features, FiltersRecipe)
+            assert isinstance(recipe.features, BackboneRecipe)
             training = BackboneTraining(self.sampler, recipe.features, recipe.least_height, recipe.seed)
             return training.run(self.work / f"{self._features_name}.pt")
 

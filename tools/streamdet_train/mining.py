@@ -21,9 +21,9 @@ _RANDOM_SHARE = 0.1  # of the result is background that needs no model
 
 def mine_false_alarms(proposer: Model, sampler: Sampler, passes: int, near_miss: float, seed: int) -> Arrays:
     """Search each background picture a few times, mirrored or turned, degraded, and shrunk or enlarged."""
-    corpus, chances, rng = sampler.corpus, sampler.background_chances, np.random.default_rng(seed)
+    corpus, chances, rng = sampler.corpus, sampler.background_priors, np.random.default_rng(seed)
     count, model = passes * np.count_nonzero(chances), with_header(proposer, least_score=-1e9, gate_score=_GATE_SCORE)
-    objects = rng.choice(len(corpus.boxes), int(count * _PARTS_SHARE), p=sampler.object_chances)
+    objects = rng.choice(len(corpus.boxes), int(count * _PARTS_SHARE), p=sampler.object_priors)
     pictures = np.r_[rng.choice(len(chances), count, p=chances), corpus.box_picture[objects]]
     turns = sampler.augmentation.turns(len(pictures), rng)
 
@@ -33,7 +33,7 @@ def mine_false_alarms(proposer: Model, sampler: Sampler, passes: int, near_miss:
             sampler.augmentation.mirror and not turns[number] and rng.random() < 0.5,
             2 ** rng.uniform(-0.4, 0.8),
         )
-        image = Yuv(*(plane[:, ::-1] if mirrored else np.rot90(plane, turns[number]) for plane in image))  # type: ignore[index, type-var]
+        image = Yuv(*(plane[:, ::-1] if mirrored else np.rot90(plane, turns[number]) for plane in image))  # type: ignore[index, arg-type, type-var]
         image = degraded(image, sampler.augmentation, rng) if rng.random() < 0.4 else image
         search = Search(model, min_size=model.header.least_height / scale)
         rows = search.candidates(Pyramid(image))[:, : SCORE + 1].astype(np.float32)

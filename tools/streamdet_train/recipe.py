@@ -35,7 +35,7 @@ class SetRecipe(_Part, frozen=True):
     validate: bool = False  # what is held out sets the calibration and the default threshold
 
 
-class FiltersRecipe(_Part, frozen=True, tag="filters", tag_field="kind"):
+class BackboneRecipe(_Part, frozen=True, tag="filters", tag_field="kind"):
     """A CNN backbone."""
 
     layers: Layers
@@ -117,12 +117,12 @@ class Recipe(_Part, frozen=True, kw_only=True):
     false_alarms: Size | None = None  # for each held-out picture without objects, at the default threshold
     sets: list[SetRecipe]
     augmentation: Augmentation = Augmentation()
-    features: FiltersRecipe | GradientsRecipe
+    features: BackboneRecipe | GradientsRecipe
     tree: TreeRecipe
     verifiers: list[VerifierRecipe] = []
 
     def __post_init__(self) -> None:
-        gated = isinstance(self.features, FiltersRecipe) and self.features.gated_layers
+        gated = isinstance(self.features, BackboneRecipe) and self.features.gated_layers
         if gated and self.tree.window != (1, 1):
             raise ValueError("with `gated_layers`, the tree's window is [1, 1]")
         if not self.tree.choices and not (gated and self.tree.levels in ([], [["position", "scale"]])):

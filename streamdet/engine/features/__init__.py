@@ -4,7 +4,7 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from streamdet.engine.features.filters import Filters
+from streamdet.engine.features.backbone import Backbone
 from streamdet.engine.features.gradients import Gradients
 from streamdet.engine.features.haar import Haar
 
@@ -37,4 +37,4 @@ class Features(Protocol):
         ...
 
 
-KINDS: dict[str, type[Features]] = {kind.kind: kind for kind in (Filters, Gradients, Haar)}
+KINDS: dict[str, type[Features]] = {kind.kind: kind for kind in (Backbone, Gradients, Haar)}

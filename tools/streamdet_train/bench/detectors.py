@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from streamdet.engine.forms import FORM
 from streamdet.engine.model import load_model
 from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.search import Search
+from streamdet.engine.simd import SIMD
 from streamdet.errors import StreamdetError
 from streamdet.yuv import to_yuv
 from streamdet_train.bench.peers import Peer, face_peers
@@ -46,7 +46,7 @@ def compare(
     jobs = {name: partial(_detect, peer) for name, peer in detectors.items()}
     times = {clip: milliseconds(jobs, frames) for clip, frames in clips.items()}
     rows = [[clip, *(f"{ms:.3g}" if ms < 100 else round(ms) for ms in row.values())] for clip, row in times.items()]
-    header = [f"ms a frame ({FORM.name})", *detectors]
+    header = [f"ms a frame ({SIMD.name})", *detectors]
     if {"face", "YuNet, onnxruntime"} <= detectors.keys():
         header.append("YuNet ÷ face")
         for row, ms in zip(rows, times.values(), strict=True):

@@ -24,7 +24,7 @@ class Sampler:
     augmentation: Augmentation
 
     @cached_property
-    def object_chances(self) -> np.ndarray:
+    def object_priors(self) -> np.ndarray:
         """For each box, the chance that it is the next example. Small and doubtful ones come less often."""
         heights = self.corpus.boxes[:, 3]
         weights = np.minimum(heights / (2 * self.least_height), 1) ** 2 * (heights >= self.least_height)
@@ -34,7 +34,7 @@ class Sampler:
         )
 
     @cached_property
-    def background_chances(self) -> np.ndarray:
+    def background_priors(self) -> np.ndarray:
         """For each picture, the chance that the next piece of background comes from it."""
         corpus = self.corpus
         return _share_out(corpus.layout[:, 0, 1:].prod(1) * corpus.complete, corpus.picture_set, self.background_shares)
@@ -42,13 +42,13 @@ class Sampler:
     @cached_property
     def backdrops(self) -> np.ndarray:
         """Pictures with no objects in them, or all where there is no such picture."""
-        empty = np.flatnonzero((np.diff(self.corpus.first_box) == 0) & (self.background_chances > 0))
+        empty = np.flatnonzero((np.diff(self.corpus.first_box) == 0) & (self.background_priors > 0))
         return empty if len(empty) else np.arange(len(self.corpus.layout))
 
     @cached_property
     def aspect(self) -> float:
         """The usual box's width over its height."""
-        boxes = self.corpus.boxes[self.object_chances > 0]
+        boxes = self.corpus.boxes[self.object_priors > 0]
         return float(np.median(boxes[:, 2] / boxes[:, 3]))
 
     @cached_property
@@ -59,7 +59,7 @@ class Sampler:
 
     @cached_property
     def _background_ladder(self) -> np.ndarray:
-        return np.cumsum(self.background_chances)
+        return np.cumsum(self.background_priors)
 
     def random_boxes(self, count: int, least_height: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Pictures and boxes anywhere in them, up to eight times `least_height` tall. Some will touch objects."""

@@ -26,7 +26,7 @@ from streamdet_train.nets.export import quantise, quantise_head
 from streamdet_train.nets.loop import DEVICE
 from streamdet_train.recipe import load_yaml
 from streamdet_train.stages import Arrays, stage, stage_name
-from streamdet_train.tree.nodes import readout
+from streamdet_train.tree.nodes import linear_head
 
 log = logging.getLogger(__name__)
 
@@ -72,11 +72,13 @@ def _quantised(student: nn.Sequential, recipe: EmbeddingRecipe, crops: np.ndarra
     network, activations = quantise(student[:-1], student_input(samples, recipe.side))
     weights, biases = quantise_head(student[-1], activations.unit)
     header = Header(kind="embedding", side=recipe.side, thresholds=Thresholds(1, 0))
-    plain = Embedding(header, network, readout(weights / GAIN, biases / GAIN), np.zeros((0, len(biases)), np.float32))
+    plain = Embedding(
+        header, network, linear_head(weights / GAIN, biases / GAIN), np.zeros((0, len(biases)), np.float32)
+    )
     clear, poor = plain.embed(crops), plain.embed(spoiled(crops[::3], np.random.default_rng(recipe.seed)))
     matrix = whitening(clear, poor)
     crowds = find_crowds(np.concatenate([clear, poor]) @ matrix, recipe.seed)
-    return Embedding(header, network, readout(matrix.T @ weights / GAIN, biases @ matrix / GAIN), crowds)
+    return Embedding(header, network, linear_head(matrix.T @ weights / GAIN, biases @ matrix / GAIN), crowds)
 
 
 @click.command()

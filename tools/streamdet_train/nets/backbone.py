@@ -18,14 +18,14 @@ from streamdet_train.nets.export import quantise, quantise_head
 from streamdet_train.nets.hardness import HardExamples
 from streamdet_train.nets.inputs import network_inputs
 from streamdet_train.nets.loop import DEVICE, Batch, as_input, convolutions, low_precision, stack, train
-from streamdet_train.recipe import FiltersRecipe
+from streamdet_train.recipe import BackboneRecipe
 from streamdet_train.stages import Arrays
 from streamdet_train.tree.heads import BOX, LEAVES, OUTPUTS
 
 _MOSAIC = 4  # tiles down and across a picture that the network is given
 _OBJECT_SHARE = 0.7  # of tiles are around an object, and the rest anywhere
 _ALONE_SHARE = 0.12  # of tiles are cut down to a small picture, to teach the edges
-_MISS, _GATE_MISS, _PLACING = 2.0, 20.0, 0.6  # what these cost, where a false alarm costs 1
+_MISS, _GATE_MISS, _BOX_WEIGHT = 2.0, 20.0, 0.6  # what these cost, where a false alarm costs 1
 _GATE_WEIGHT, _LEAF_WEIGHT = 0.1, 0.25
 _PASSING = -1.5  # about the score at which an object is lost
 _RATE = 6e-3
@@ -34,13 +34,13 @@ _RATE = 6e-3
 class BackboneTraining:
     """The backbone and its heads in training. `least_height` is the recipe's."""
 
-    def __init__(self, sampler: Sampler, recipe: FiltersRecipe, least_height: float, seed: int) -> None:
+    def __init__(self, sampler: Sampler, recipe: BackboneRecipe, least_height: float, seed: int) -> None:
         torch.manual_seed(seed)
         self._sampler, self._recipe, self._seed = sampler, recipe, seed
         self._least = least_height / 2  # the backbone reads the level halved
         self._blocks = int(np.ceil(5 * self._least / BLOCK))  # down and across a tile
         self._tiles = -(-recipe.batch // _MOSAIC**2) * _MOSAIC**2
-        self._objects = HardExamples.of_objects(sampler.object_chances)
+        self._objects = HardExamples.of_objects(sampler.object_priors)
         channels = recipe.layers[-1][3]
         self._early = nn.Sequential(*convolutions(recipe.layers, COLOUR_BYTES if recipe.colour else 1))
         self._gate = stack([], channels, 1, WINDOW)
@@ -120,8 +120,8 @@ class BackboneTraining:
             false = false + _GATE_WEIGHT * functional.softplus(gate)
             missed = missed + _GATE_WEIGHT * _GATE_MISS * functional.softplus(-gate)
         errors = functional.smooth_l1_loss(outputs[..., BOX:], poses, beta=0.05, reduction="none")
-        placing = errors[..., :2].sum(3) * (BLOCK / self._least) + errors[..., 2:].sum(3)
-        loss = false * background + missed * owned + _PLACING * placing * (owned + 0.4 * (kinds == NEAR))
+        box_loss = errors[..., :2].sum(3) * (BLOCK / self._least) + errors[..., 2:].sum(3)
+        loss = false * background + missed * owned + _BOX_WEIGHT * box_loss * (owned + 0.4 * (kinds == NEAR))
         return loss.sum() / (self._tiles * _OBJECT_SHARE), _parted((_PASSING - root).sigmoid())
 
     def _note(self, batch: Batch, wrongness: np.ndarray) -> None:

@@ -8,8 +8,8 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_weights
 
 from streamdet.engine.contrast import GREY
-from streamdet.engine.forms import CHAIN
-from streamdet.engine.network import MOST_CHAINED, Network, chained_weight
+from streamdet.engine.network import MAX_CHAINED, Network, chained_weight
+from streamdet.engine.simd import CHAIN
 from streamdet_train.nets.loop import INPUT_SCALE
 
 _RANGE = 0.9999  # the quantile of a channel's values that becomes 127
@@ -45,7 +45,7 @@ def quantise(body: nn.Module, values: torch.Tensor, unit: np.ndarray | None = No
         channels, _, side, _ = kernel.shape
         kernel = kernel.transpose(0, 2, 3, 1).reshape(channels, side, -1, 4).transpose(1, 2, 0, 3)
         # The shift is as large as it can be with every weight in a byte, and every chain in 16 bits once rounded.
-        fullness = np.maximum(np.abs(kernel).max((0, 1, 3)) / 127, chained_weight(kernel) / (MOST_CHAINED - CHAIN))
+        fullness = np.maximum(np.abs(kernel).max((0, 1, 3)) / 127, chained_weight(kernel) / (MAX_CHAINED - CHAIN))
         fullness = np.maximum(fullness, 1e-14)
         shift = np.round(np.log2(unit / fullness) + 0.1).clip(0, 16)
         unit = np.maximum(unit, fullness * 2**shift)  # giving up some of the range buys the weights a bit

@@ -15,12 +15,12 @@ from streamdet_train.nets.inputs import network_inputs
 from streamdet_train.nets.loop import Batch, as_input, freeze_idle_taps, low_precision, stack, train
 from streamdet_train.recipe import VerifierRecipe
 from streamdet_train.stages import Arrays
-from streamdet_train.tree.nodes import readout
+from streamdet_train.tree.nodes import linear_head
 
 _OBJECT_SHARE = 7 / 16  # of a batch
 _GAIN = 4.0  # box and landmarks are learned this many times larger, to be of a size with the score
 _STRAYS = 0.15  # the share of candidates that are far off their object, as those of hard objects are
-_PLACING = 0.35  # the weight of box and landmarks in the loss
+_BOX_WEIGHT = 0.35  # the weight of box and landmarks in the loss
 _MODEL_POINTS = 0.35  # the weight of model-labelled landmarks, where people's have 1
 _RATE = 4e-3
 
@@ -44,7 +44,7 @@ class VerifierTraining:
         self._count = int(recipe.batch * _OBJECT_SHARE)
         self._network = stack(recipe.layers, COLOUR_BYTES if colour else 1, POINTS + 2 * self._landmarks)
         freeze_idle_taps(self._network, recipe.crop)
-        self._objects = HardExamples.of_objects(sampler.object_chances)
+        self._objects = HardExamples.of_objects(sampler.object_priors)
         self._alarms = HardExamples(None, background["hardness"].copy(), floor=0.005, ceiling=0.15, pace=0.5)
 
     def run(self, checkpoint: Path) -> Arrays:
@@ -68,7 +68,7 @@ class VerifierTraining:
         gains = np.r_[1, np.full(len(biases) - 1, _GAIN)]
         biases = biases / gains
         biases[3] += np.log(self._aspect)
-        head = readout(weights / gains[:, None], biases)
+        head = linear_head(weights / gains[:, None], biases)
         return {
             f"{part}.{k}": v for part, of in (("network", network), ("head", head)) for k, v in of._asdict().items()
         }
@@ -110,9 +110,9 @@ class VerifierTraining:
             cells = self._network[:-1](as_input(crops))
         outputs = self._network[-1](cells.float()).flatten(1)
         errors = torch.cat([-outputs[:count, 0], outputs[count:, 0]])
-        placing = functional.smooth_l1_loss(outputs[:count, 1:], targets, beta=0.1, reduction="none") * weights
-        misplaced = functional.pad(placing[:, :4].mean(1) / _GAIN, (0, len(errors) - count))
-        return functional.softplus(errors).mean() + _PLACING * placing.sum() / count, errors.sigmoid() + misplaced
+        box_loss = functional.smooth_l1_loss(outputs[:count, 1:], targets, beta=0.1, reduction="none") * weights
+        misplaced = functional.pad(box_loss[:, :4].mean(1) / _GAIN, (0, len(errors) - count))
+        return functional.softplus(errors).mean() + _BOX_WEIGHT * box_loss.sum() / count, errors.sigmoid() + misplaced
 
     def _note(self, batch: Batch, wrongness: np.ndarray) -> None:
         self._objects.note(batch[-1][: self._count], wrongness[: self._count])

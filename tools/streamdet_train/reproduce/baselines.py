@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from streamdet.engine.merge import merge
+from streamdet.engine.nms import weighted_nms
 from streamdet.engine.pyramid import BLOCK, Pyramid, blocks_in
 from streamdet.engine.tree import AFTER, COLUMN, ROW
 from streamdet.rows import POINTS, SCORE, X
@@ -64,7 +64,7 @@ class SingleSVM:
                 rows[:, np.arange(rows.shape[1]) != SCORE] /= scale
                 found.append(rows)
                 evaluations += int(work[..., 0].sum())
-        return merge(np.concatenate(found), overlap, 0.0), evaluations // self._vectors, evaluations
+        return weighted_nms(np.concatenate(found), overlap, 0.0), evaluations // self._vectors, evaluations
 
 
 def linear_upper_levels(training: Training, levels: int = 3) -> list[Node]:

@@ -15,9 +15,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from streamdet.engine.features import Features
+from streamdet.engine.head import LinearHead
 from streamdet.engine.nodes import Classifiers
 from streamdet.engine.pyramid import BLOCK
-from streamdet.engine.readout import Readout
 from streamdet.engine.tree import Tree
 from streamdet.errors import StreamdetError
 from streamdet_train.data.sampler import Sampler
@@ -25,7 +25,7 @@ from streamdet_train.recipe import NodeChoice, TreeRecipe
 from streamdet_train.stages import Arrays, stage
 from streamdet_train.tree.examples import Objects, draw_objects, mine_background
 from streamdet_train.tree.learners import learn_node
-from streamdet_train.tree.nodes import Node, additive_node, pack, readout, unpack
+from streamdet_train.tree.nodes import Node, additive_node, linear_head, pack, unpack
 from streamdet_train.tree.poses import OCTAVE, Cell, Place, PoseTree
 from streamdet_train.tree.windows import Patches
 
@@ -63,9 +63,11 @@ class Design:
             arrays = stage(work, f"level{depth}-{name}", partial(self._level, depth, nodes))
             report.append(json.loads(str(arrays.pop("report"))))
             nodes += unpack(Classifiers(**arrays))
-        arrays = stage(work, f"placing-{name}", lambda: self._placing(nodes))
+        arrays = stage(work, f"placing-{name}", lambda: self._box_regression(nodes))
         shapes = arrays.pop("shapes")
-        tree = self._poses.assemble(nodes, lambda p: self._pose(p, shapes[p.classifier]), placing=Readout(**arrays))
+        tree = self._poses.assemble(
+            nodes, lambda p: self._pose(p, shapes[p.classifier]), box_regression=LinearHead(**arrays)
+        )
         return tree, report
 
     @cached_property
@@ -227,7 +229,7 @@ class Design:
         children = len(self._root.split(self.recipe.levels[depth - 1]))
         return children * (1 + _EXPECTED_PASS * self._price(depth + 1))
 
-    def _placing(self, nodes: list[Node]) -> Arrays:
+    def _box_regression(self, nodes: list[Node]) -> Arrays:
         """For each leaf classifier, the usual shape of its objects and a linear correction of their boxes.
 
         It learns from objects a little outside the block too, since those also get a yes.
@@ -254,4 +256,4 @@ class Design:
             confidence = 1 / (1 + np.exp(-best[rows] - 2))
             ridge = Ridge(alpha=float(windows.var(0).sum()) * 0.7, solver="lsqr").fit(windows, errors, confidence)
             weights[classifier], biases[classifier] = ridge.coef_, ridge.intercept_
-        return {**readout(weights.reshape(-1, size), biases.ravel())._asdict(), "shapes": shapes}
+        return {**linear_head(weights.reshape(-1, size), biases.ravel())._asdict(), "shapes": shapes}

@@ -15,7 +15,7 @@ from streamdet_train.tree.poses import OCTAVE, TILT, VIEW, Cell
 from streamdet_train.tree.windows import Patches
 
 _BATCH = 1000
-_MOST_BLOCKS = 400  # searched for each one wanted; past that, the tree so far leaves too little to be worth finding
+_MAX_BLOCKS = 400  # searched for each one wanted; past that, the tree so far leaves too little to be worth finding
 
 
 class Objects(NamedTuple):
@@ -35,7 +35,7 @@ def draw_objects(
     tile = (cutter.tile[0] // reduction, cutter.tile[1] // reduction)
     batches = []
     for start in tqdm(range(0, count, _BATCH), "objects", disable=None, leave=False):
-        chosen = rng.choice(len(corpus.boxes), 4 * _BATCH, p=sampler.object_chances)
+        chosen = rng.choice(len(corpus.boxes), 4 * _BATCH, p=sampler.object_priors)
         poses = rng.uniform(cell.bounds[:, 0], cell.bounds[:, 1], (len(chosen), 5))
         heights = least_height * 2 ** poses[:, OCTAVE]
         offsets = (poses[:, :2] - BLOCK / 2) / reduction
@@ -80,7 +80,7 @@ def mine_background(
             found.append(cutter.cut(cells, rows[clear], columns[clear]))
             have += len(clear)
             progress.update(len(clear))
-            if have >= count or blocks > _MOST_BLOCKS * count:
+            if have >= count or blocks > _MAX_BLOCKS * count:
                 break
     return np.concatenate(found), passed / blocks
 
@@ -90,7 +90,7 @@ def _levels(
 ) -> Iterator[tuple[int, tuple[float, float], np.ndarray, np.ndarray]]:
     """Endless degraded pyramid levels: the picture, its scale across (negative if mirrored) and down, luma, chroma."""
     while True:
-        for picture in rng.choice(len(sampler.background_chances), 256, p=sampler.background_chances).tolist():
+        for picture in rng.choice(len(sampler.background_priors), 256, p=sampler.background_priors).tolist():
             original = sampler.corpus.image(picture)
             scale = 2 ** rng.uniform(-0.5, 0.5) * min(1.0, 700 / max(original.luma.shape))
             sign = -1 if sampler.augmentation.mirror and rng.random() < 0.5 else 1

@@ -12,7 +12,7 @@ import numpy as np
 from streamdet.engine.pyramid import BLOCK
 from streamdet.engine.tree import Tree
 from streamdet_train.recipe import TreeRecipe
-from streamdet_train.tree.nodes import additive_node, readout
+from streamdet_train.tree.nodes import additive_node, linear_head
 from streamdet_train.tree.poses import OCTAVE, Cell, Place, PoseTree
 
 LEAVES = 8
@@ -40,4 +40,4 @@ def tree_of_heads(
         gains = np.r_[BLOCK / pose[3], BLOCK / pose[3], 1, 1]
         slopes.append(weights[BOX : BOX + 4] * gains[:, None])
         offsets.append(biases[BOX : BOX + 4] * gains + np.r_[(BLOCK / 2 - pose[:2]) / pose[3], growth, growth])
-    return poses.assemble(nodes, pose_of, placing=readout(np.concatenate(slopes), np.concatenate(offsets)))
+    return poses.assemble(nodes, pose_of, box_regression=linear_head(np.concatenate(slopes), np.concatenate(offsets)))

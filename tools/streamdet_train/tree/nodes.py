@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from streamdet.engine.head import LinearHead
 from streamdet.engine.nodes import ADDITIVE, GAIN, GAUSSIAN, Classifiers, padded_size
-from streamdet.engine.readout import Readout
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,10 @@ def gaussian_node(vectors: np.ndarray, gammas: np.ndarray, width: float, bias: f
     return Node(GAUSSIAN, _padded(rounded.astype(np.int8)), terms, float(width), float(bias))
 
 
-def readout(weights: np.ndarray, biases: np.ndarray) -> Readout:
+def linear_head(weights: np.ndarray, biases: np.ndarray) -> LinearHead:
     """The 8-bit form of weights (outputs, size) · x + biases."""
     vectors, gains = _quantised(weights)
-    return Readout(vectors, np.c_[gains, biases].astype(float))
+    return LinearHead(vectors, np.c_[gains, biases].astype(float))
 
 
 def pack(nodes: Sequence[Node]) -> Classifiers:

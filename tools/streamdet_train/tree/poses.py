@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
+from streamdet.engine.head import LinearHead
 from streamdet.engine.pyramid import BLOCK
-from streamdet.engine.readout import Readout
 from streamdet.engine.tree import Tree
 from streamdet_train.tree.nodes import Node, pack
 
@@ -105,7 +105,7 @@ class PoseTree:
         pose_of: Callable[[Place], np.ndarray],
         *,
         merge: str = "best",
-        placing: Readout | None = None,
+        box_regression: LinearHead | None = None,
     ) -> Tree:
         """The engine's tree, down to the last level that `nodes`, one for each classifier, cover.
 
@@ -124,4 +124,4 @@ class PoseTree:
             for n, p in enumerate(places)
         ]
         poses = np.array([pose_of(place) for place in places], float)
-        return Tree(self.window, np.array(table, np.int64), poses, pack(nodes), merge, placing)
+        return Tree(self.window, np.array(table, np.int64), poses, pack(nodes), merge, box_regression)

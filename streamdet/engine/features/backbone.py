@@ -14,7 +14,7 @@ from streamdet.engine.scratch import aligned, scratch
 _HALF_BLOCK = BLOCK // 2
 
 
-class Filters:
+class Backbone:
     """See `Features`."""
 
     kind: ClassVar[str] = "filters"

@@ -10,7 +10,7 @@ _WIDEST = 4.0  # a box this many times wider than another is never merged with i
 
 
 @kernel
-def merge(rows: np.ndarray, overlap: float, support: float) -> np.ndarray:
+def weighted_nms(rows: np.ndarray, overlap: float, support: float) -> np.ndarray:
     """Best first, let each row absorb those that overlap it by more than `overlap` (IoU).
 
     With an `overlap` under 0.5, as for final results, nested boxes are absorbed too.

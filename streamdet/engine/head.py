@@ -10,7 +10,7 @@ from streamdet.engine.nodes import padded_size
 from streamdet.engine.vector import dot
 
 
-class Readout(NamedTuple):
+class LinearHead(NamedTuple):
     """Output k is scales[k, 0] · (x · weights[k]) + scales[k, 1]."""
 
     weights: np.ndarray  # int8 (outputs, size padded to whole runs)
@@ -18,12 +18,12 @@ class Readout(NamedTuple):
 
     def check(self, outputs: int, size: int) -> None:
         """Raise DamagedModelError unless this reads `outputs` numbers off `size` bytes."""
-        require_array("readout weights", self.weights, np.int8, outputs, padded_size(size))
-        require_array("readout scales", self.scales, np.float64, outputs, 2)
+        require_array("a head's weights", self.weights, np.int8, outputs, padded_size(size))
+        require_array("a head's scales", self.scales, np.float64, outputs, 2)
 
 
 @inner_kernel
-def read_out(values: np.ndarray, weights: np.ndarray, scales: np.ndarray, output: int) -> float:
-    """One output of a Readout. `values` must be readable to the padded size."""
+def head_output(values: np.ndarray, weights: np.ndarray, scales: np.ndarray, output: int) -> float:
+    """One output of a LinearHead. `values` must be readable to the padded size."""
     size = weights.shape[1]
     return scales[output, 0] * dot(values, weights, output * size, size) + scales[output, 1]

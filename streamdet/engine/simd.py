@@ -1,8 +1,8 @@
-"""The forms of the 8-bit multiply-add, one for each family of processors, and the choice between them.
+"""The backends of the 8-bit multiply-add, one for each family of processors, and the choice between them.
 
-Each takes two vectors of 4n bytes, and adds to lane i of n 32-bit sums the dot product of bytes 4i to 4i + 3. A form
+Each takes two vectors of 4n bytes, and adds to lane i of n 32-bit sums the dot product of bytes 4i to 4i + 3. A backend
 with no instruction for that sums each half of a lane in 16 bits, and widens the halves after a chain of such steps.
-See Note [Seven bits] for why all forms agree.
+See Note [Seven bits] for why all backends agree.
 """
 
 import os
@@ -64,7 +64,7 @@ def _widen_portable(builder: ir.IRBuilder, halves: ir.Value) -> ir.Value:
 
 
 @dataclass(frozen=True)
-class Form:
+class Backend:
     """One way to multiply and add, with the shape of work that fits its registers."""
 
     name: str
@@ -84,11 +84,11 @@ class Form:
         return builder.add(sums, self.widen(builder, chain)) if self.widen else chain
 
 
-FORMS = (
-    Form("vnni", ("avx512vnni", "avx512bw"), 16, 8, 48, _vnni),
-    Form("avx2", ("avx2",), 8, 3, 16, _avx2, _widen_avx2),
-    Form("dotprod", ("dotprod",), 4, 4, 16, _dotprod),
-    Form("portable", (), 4, 2, 16, _portable, _widen_portable),
+BACKENDS = (
+    Backend("vnni", ("avx512vnni", "avx512bw"), 16, 8, 48, _vnni),
+    Backend("avx2", ("avx2",), 8, 3, 16, _avx2, _widen_avx2),
+    Backend("dotprod", ("dotprod",), 4, 4, 16, _dotprod),
+    Backend("portable", (), 4, 2, 16, _portable, _widen_portable),
 )
 
 
@@ -106,18 +106,18 @@ def target_processor() -> tuple[str, list[str]]:
     return name, features + ["+dotprod"] * (listed or name.startswith("apple-"))
 
 
-def available_forms() -> dict[str, Form]:
-    """The forms that run on that processor, fastest first. LLVM aborts on any other."""
+def available_backends() -> dict[str, Backend]:
+    """The backends that run on that processor, fastest first. LLVM aborts on any other."""
     features = target_processor()[1]
-    return {form.name: form for form in FORMS if all(f"+{need}" in features for need in form.needs)}
+    return {backend.name: backend for backend in BACKENDS if all(f"+{need}" in features for need in backend.needs)}
 
 
-def _chosen_form() -> Form:
-    forms = available_forms()
-    name = os.environ.get("STREAMDET_VECTOR") or next(iter(forms))
-    if name not in forms:
-        raise StreamdetError(f"STREAMDET_VECTOR is {name!r}, but this processor runs only {', '.join(forms)}")
-    return forms[name]
+def _chosen_backend() -> Backend:
+    backends = available_backends()
+    name = os.environ.get("STREAMDET_VECTOR") or next(iter(backends))
+    if name not in backends:
+        raise StreamdetError(f"STREAMDET_VECTOR is {name!r}, but this processor runs only {', '.join(backends)}")
+    return backends[name]
 
 
-FORM = _chosen_form()
+SIMD = _chosen_backend()
