@@ -16,7 +16,7 @@ _Found = list[tuple[int, np.ndarray]]  # for each search, its turns and its rows
 
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _RARER = 3.0  # times, in odds, that a turned object is less likely than an upright one
-_STEADY = 0.9  # a row with this score is not displaced by the second upright search, or boxes would flip between them
+_STEADY = 0.9  # from this score the first upright search gives the box, which would otherwise flip between the two
 _SAME = 0.3  # the IoU above which two rows are one object
 _INSIDE = 0.25  # a turned box with this share of its area in a better one is a part of it, such as a forehead
 
@@ -94,9 +94,9 @@ def _best_of(found: _Found) -> np.ndarray:
     rows, counts = np.concatenate([rows for _, rows in found]), [len(rows) for _, rows in found]
     if len(rows) == counts[0]:
         return rows
-    search, turns = (np.repeat(each, counts) for each in (range(len(found)), [turns for turns, _ in found]))
-    order = np.argsort(-np.minimum(rows[:, SCORE], np.where((search > 0) & (turns == 0), _STEADY, 1)), kind="stable")
-    rows, search, turns, kept = rows[order], search[order], turns[order], np.ones(len(rows), bool)
+    order = np.argsort(-rows[:, SCORE], kind="stable")
+    search, turns = (np.repeat(each, counts)[order] for each in (range(len(found)), [turns for turns, _ in found]))
+    rows, kept = rows[order], np.ones(len(rows), bool)
     low, high = rows[:, [X, Y]], rows[:, [X, Y]] + rows[:, [WIDTH, HEIGHT]]
     areas = rows[:, WIDTH] * rows[:, HEIGHT]
     for best in range(len(rows)):
@@ -105,8 +105,13 @@ def _best_of(found: _Found) -> np.ndarray:
             shared = (np.minimum(high[rest], high[best]) - np.maximum(low[rest], low[best])).clip(0).prod(1)
             same = shared > _SAME * (areas[rest] + areas[best] - shared)
             part = (shared > _INSIDE * areas[rest]) & (turns[rest] > 0)
+            steady = kept[rest] & same & (search[rest] == 0) & (rows[rest, SCORE] >= _STEADY)
+            if search[best] and not turns[best] and steady.any():
+                score = rows[best, SCORE]
+                rows[best] = rows[rest][np.argmax(shared * steady)]
+                rows[best, SCORE] = score
             kept[rest] &= ~((same | part) & (search[rest] != search[best]))
-    return rows[kept][np.argsort(-rows[kept, SCORE], kind="stable")]
+    return rows[kept]
 
 
 def _times_odds(probability: _Score, times: float) -> _Score:

@@ -27,3 +27,8 @@ def test_a_face_is_found_and_followed_once_whichever_way_up(turns):
 def test_the_second_upright_search_displaces_only_a_doubtful_box(score, top):
     first, second = as_rows([[0, 0, 80, 100, score]]), as_rows([[0, 20, 80, 80, 0.999]])
     assert _best_of([(0, first), (0, second)])[:, 1].tolist() == [top]
+
+
+def test_a_duplicate_that_only_the_second_upright_search_overlaps_is_dropped():
+    first, second = as_rows([[0, 20, 80, 100, 0.95], [0, -30, 80, 80, 0.3]]), as_rows([[0, 0, 80, 100, 0.999]])
+    assert _best_of([(0, first), (0, second)])[:, 1].tolist() == [20]
