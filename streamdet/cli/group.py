@@ -23,7 +23,7 @@ def command(events: tuple[str, ...], output: str, quiet: bool, **options: Any) -
     EVENTS are files that detect or redact wrote, or folders that batch wrote. Their videos are read again.
     This compares faces, which is biometric processing, and a match is no proof of who someone is.
     """
-    from streamdet.identity.group import group
+    from streamdet.group import group
     from streamdet.source import format_time
 
     found = group(events, output, progress=not quiet, **options)

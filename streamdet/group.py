@@ -123,6 +123,6 @@ def _labelled(events: Iterator[EventDict], identities: dict[tuple[str, int], str
     for event in events:
         first = first or event["source"]
         for one in [event] if event["type"] in ("enter", "exit") else event.get("detections", ()):
-            if identity := identities.get((event.get("source", first), one["track"])):
+            if identity := identities.get((event.get("source") or first, one["track"])):
                 one["identity"] = identity
         yield event
