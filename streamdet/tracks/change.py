@@ -26,6 +26,7 @@ _MOVED_PATTERN = 0.45  # for someone who has moved, and so has other surrounding
 _GREY_STRUCTURE, _CAUTIOUS_GREY_STRUCTURE = 0.24, 0.18  # with no colour to bear it out
 _CALM_COLOUR, _CALM_STRUCTURE = 1.8, 0.04  # the distances from one view to the next of someone at rest
 _UNTOUCHED = 0.85  # of the greatest distance from the newcomer, what is left while a change has hardly begun
+_TRACE = 0.15  # in grey, the share of the whole change at which it has begun
 _FADED = 0.7  # of its first contrast, what a view has once a dip is under way
 _RECENT = 12  # the views over which the usual step is measured
 _FADING = 0.15  # the change of log contrast from one view to the next
@@ -134,8 +135,15 @@ class ChangeFinder:
         """The last time before a change at which there was hardly a trace of it.
 
         A head that turns or moves leaves its first look too, but comes no nearer to the newcomer's. Nor does one
-        that dips to black, but that loses its contrast.
+        that dips to black, but that loses its contrast. In grey that test comes too late, so there any drift
+        towards the newcomer counts.
         """
+        first, last = self._views[0], self._views[-1]
+        if not (has_colour(first.patch) and has_colour(last.patch)):
+            change = (last.colours - first.colours) * _WEIGHTS
+            trace = _TRACE * np.vdot(change, last.colours - first.colours)
+            earlier = (view for view in self._views if view.time < self.since)
+            return max(view.time for view in earlier if np.vdot(change, view.colours - first.colours) <= trace)
         faded = _FADED * self._views[0].contrast
         before = [view for view in self._views if view.time < self.since and view.contrast > faded]
         distances = [sqrt(max(_colour_distance(view, self._views[-1]) ** 2 - 1, 0)) for view in before]  # 0 if alike
