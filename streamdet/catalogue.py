@@ -102,6 +102,11 @@ def open_model(model: str | Path, kind: type[H]) -> Iterator[tuple[H, Mapping[st
         raise StreamdetError(f"model {path}: damaged, or not a model ({error})") from None
 
 
+def part_of(arrays: Mapping[str, np.ndarray], part: str) -> dict[str, np.ndarray]:
+    """The arrays whose names are `part`, a dot and a name, by that name."""
+    return {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{part}.")}
+
+
 def _from_format_1(fields: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Bring a header up to date in place, and return the arrays. Such models are grey, and find eyes or nothing."""
     fields.update(format=FORMAT, landmarks=2 * fields.pop("has_eyes"))

@@ -4,6 +4,8 @@ This is the one declaration of their fields. See Note [Coordinates]. Inside the 
 returns holds a probability.
 """
 
+from math import log
+
 import numpy as np
 
 from streamdet.errors import StreamdetError
@@ -16,6 +18,12 @@ MIRRORED = (1, 0, 2, 4, 3)
 POINTS = SCORE + 1
 """The first of the columns that hold x and y of each landmark."""
 COLUMNS = POINTS + 2 * len(LANDMARKS)
+
+
+def log_odds(probability: float) -> float:
+    """Finite even at 0 and 1."""
+    probability = min(max(probability, 1e-6), 1 - 1e-6)
+    return log(probability / (1 - probability))
 
 
 def points_of(rows: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from streamdet.catalogue import Header, open_model
+from streamdet.catalogue import Header, open_model, part_of
 from streamdet.engine.checks import require
 from streamdet.engine.features import KINDS, Features
 from streamdet.engine.gate import Gate
@@ -68,7 +68,7 @@ def load_model(model: str | Path) -> Model:
     with open_model(model, Header) as (header, arrays):
 
         def part(name: str) -> dict[str, Any]:
-            return {key.partition(".")[2]: aligned(arrays[key]) for key in arrays if key.startswith(f"{name}.")}
+            return {key: aligned(array) for key, array in part_of(arrays, name).items()}
 
         box_regression = part("placing")
         tree = Tree(

@@ -12,7 +12,7 @@ from streamdet.engine.vector import filter_16, filter_32, filter_48
 SIDE, STRIDE, PADDING, CHANNELS = range(4)
 MAX_CHAINED = (2**15 - 1) // 127  # see Note [Seven bits]
 _CELLS, _WIDEST = SIMD.cells, SIMD.channels
-LISTED = 240  # cells filtered between two listings of addresses; a multiple of every form's `cells`
+LISTED = 240  # cells filtered between two listings of addresses; a multiple of every backend's `cells`
 
 
 class Network(NamedTuple):

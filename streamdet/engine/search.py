@@ -19,7 +19,7 @@ from streamdet.engine.nms import weighted_nms
 from streamdet.engine.pyramid import BLOCK, Pyramid, blocks_in, writable
 from streamdet.engine.verifier import planes_of
 from streamdet.errors import StreamdetError
-from streamdet.rows import COLUMNS, HEIGHT, POINTS, SCORE, WIDTH, X
+from streamdet.rows import COLUMNS, HEIGHT, POINTS, SCORE, WIDTH, X, log_odds
 from streamdet.yuv import Yuv
 
 log = logging.getLogger(__name__)
@@ -72,8 +72,7 @@ class Search:
 
     def slack(self, threshold: float) -> float:
         """How far the cut-offs fall for this threshold. See Note [Slack]."""
-        own, asked = (min(max(each, 1e-6), 1 - 1e-6) for each in (self.model.header.threshold, threshold))
-        below = math.log(own / (1 - own) * (1 - asked) / asked)
+        below = log_odds(self.model.header.threshold) - log_odds(threshold)
         return max(min(self.model.header.slack * below, _MAX_SLACK), self._min_slack)
 
     def compile(self) -> None:

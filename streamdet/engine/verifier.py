@@ -59,9 +59,8 @@ class Verifier:
         `slack` lowers the stage's cut-off. An object under the height `undersized` is smaller than was asked for, and
         so must score more to be worth further work.
         """
-        if stage.crop not in self._rooms:
-            self._rooms[stage.crop] = _BATCH * room_needed(self.network.layers, self._inputs, *stage.crop, 0)
-        buffers = scratch("ping", self._rooms[stage.crop]), scratch("pong", self._rooms[stage.crop])
+        room = _BATCH * room_needed(self.network.layers, self._inputs, *stage.crop, 0)
+        buffers = scratch("ping", room), scratch("pong", room)
         rules = (stage.carry, stage.vouch, stage.least_score - slack, stage.sure, stage.blend, undersized)
         shape = (*stage.crop, self._inputs, stage.object_height, stage.object_width)
         return _judge(planes, rows, rules, shape, (*buffers, *self.network, *self.head))
@@ -69,10 +68,6 @@ class Verifier:
     @cached_property
     def _inputs(self) -> int:
         return self.network.inputs
-
-    @cached_property
-    def _rooms(self) -> dict[tuple[int, int], int]:
-        return {}
 
 
 @kernel

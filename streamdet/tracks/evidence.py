@@ -6,8 +6,7 @@ while the object looks the same, and only different views add up, the older ones
 not found counts against it.
 """
 
-from math import log
-
+from streamdet.rows import log_odds
 from streamdet.tracks.descriptor import Patch, pattern_distance
 
 _SURE, _CLEAR = 0.8, 1.6  # log-odds over the threshold: to be reported, and to be carried by weak detections
@@ -18,12 +17,6 @@ _JUMP = 2.5  # and the change of score: more than noise gives
 _MEMORY = 0.6  # the share of the evidence that is kept when a new view begins
 _MAX_AGAINST = 1.0  # however long a face was turned away, a clear view of it outweighs that
 _MAX_FRAMES = 50  # in the running mean of one view
-
-
-def log_odds(probability: float) -> float:
-    """Finite even at 0 and 1."""
-    probability = min(max(probability, 1e-6), 1 - 1e-6)
-    return log(probability / (1 - probability))
 
 
 class Evidence:

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from streamdet.catalogue import Header, Stage
+from streamdet.catalogue import Header, Stage, part_of
 from streamdet.engine.features import Features
 from streamdet.engine.features.backbone import Backbone
 from streamdet.engine.features.gradients import Gradients
@@ -26,7 +26,7 @@ from streamdet_train.data.sampler import Sampler
 from streamdet_train.data.split import ignoring_small, split
 from streamdet_train.mining import mine_false_alarms
 from streamdet_train.recipe import BackboneRecipe, Recipe
-from streamdet_train.stages import Arrays, part_of, stage, stage_name
+from streamdet_train.stages import Arrays, stage, stage_name
 from streamdet_train.tree.design import Design
 from streamdet_train.tree.heads import tree_of_heads
 from streamdet_train.tree.nodes import linear_head

@@ -29,8 +29,3 @@ def stage(work: Path, name: str, make: Callable[[], Arrays]) -> Arrays:
         (work / f"{name}.partial.npz").replace(path)
     with np.load(path) as arrays:
         return dict(arrays)
-
-
-def part_of(arrays: Arrays, part: str) -> Arrays:
-    """The arrays whose names are `part`, a dot and a name, by that name."""
-    return {key.partition(".")[2]: array for key, array in arrays.items() if key.startswith(f"{part}.")}
