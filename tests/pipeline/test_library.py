@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import streamdet
-from tests.conftest import ROOT
+from tests.conftest import ROOT, need_module
 from tests.pipeline.scenes import counts, film, ground, of_type, own_workers, scene
 from tests.source.media import frame_times
 from tests.source.servers import PASSWORD, http_server, stream
@@ -114,9 +114,13 @@ def test_a_live_source_has_wall_times_and_says_when_it_is_lost(caplog):
     assert PASSWORD not in str(events) + caplog.text
 
 
-def test_the_examples_in_the_docs_run(video, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("with_supervision", [False, True])
+def test_the_examples_in_the_docs_run(with_supervision, video, tmp_path, monkeypatch, capsys):
+    if with_supervision:
+        need_module("supervision")
     monkeypatch.chdir(tmp_path)
     shutil.copy(video, "news.mp4")
     for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(encoding="utf-8"), re.S):
-        exec(example, {})
-        assert capsys.readouterr().out
+        if ("import supervision" in example) == with_supervision:
+            exec(example, {})
+            assert capsys.readouterr().out
