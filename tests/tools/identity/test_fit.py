@@ -69,7 +69,8 @@ def test_the_engine_gives_what_the_teacher_taught(tmp_path):
             cv2.imwrite(tmp_path / "set" / f"{number}.png", crop)
             print(json.dumps({"image": f"{number}.png", "faces": [face]}), file=labels)
     recipe = {"method": "embedding", "teacher": "teacher.param", "min_height": 32, "side": 16}
-    recipe |= {"sets": [{"name": "set", "share": 1, "hold_out": 0.2}], "layers": [[4, 4, 1, 16], [4, 1, 0, 48]]}
+    recipe |= {"sets": [{"name": "set", "share": 1, "hold_out": 0.2, "thresholds": True}]}
+    recipe |= {"layers": [[4, 4, 1, 16], [4, 1, 0, 48]]}
     recipe |= {"steps": 120, "rate": 0.06, "batch": 24, "fresh": 2, "pool": 64}
     (tmp_path / "recipe.yaml").write_text(yaml.dump(recipe))
     fit_to_file(tmp_path / "recipe.yaml", tmp_path / "out.npz", tmp_path / "work")

@@ -11,14 +11,24 @@ from streamdet.identity.align import SIZE
 from streamdet.identity.model import WINDOW
 
 
-def invent(first: Tensor, second: Tensor, blended: float) -> Tensor:
-    """New people: a `blended` share take some parts from `second`, and all are slightly reshaped and recoloured."""
-    share = (_uniform(first, 0.1, 0.6) + 0.35 * _field(first, 1, 4)).clamp(0, 1) * _sometimes(first, blended)
-    faces = first.lerp(second.flip(3), share)
+def invent(first: Tensor, second: Tensor, blended: float) -> tuple[Tensor, Tensor]:
+    """New people, and the share (n, 1) of each that is from `second`, which a `blended` share take some parts from.
+
+    All are slightly reshaped and recoloured, and half are mirrored.
+    """
+    share = (_uniform(first, 0.2, 0.6) + 0.4 * _field(first, 1, 4)).clamp(0, 1) * _sometimes(first, blended)
+    faces = first.lerp(second, share)
     bend = 0.03 * _uniform(faces, 0, 1) * _field(faces, 2, 6)
     x, y = _coordinates(faces, SIZE)
-    faces = _sample(faces, x * (1 + 0.025 * _normal(faces)) + bend[:, :1], y + bend[:, 1:])
-    return _toned(faces, 0.12, 0.04).clamp(0, 255)
+    width = (1 + 0.025 * _normal(faces)) * (1 - 2 * _sometimes(faces, 0.5))
+    faces = _sample(faces, x * width + bend[:, :1], y + bend[:, 1:])
+    return _toned(faces, 0.12, 0.04).clamp(0, 255), share.mean((2, 3))
+
+
+def turned(faces: Tensor, maps: Tensor) -> Tensor:
+    """The faces turned aside by `maps`, as turning.py makes them, in front of something else."""
+    ground = (_uniform(faces, 0, 220) + 50 * _field(faces, 1, 5) + 20 * _field(faces, 3, 3)).clamp(0, 255)
+    return ground.lerp(_sample(faces, maps[:, :1], maps[:, 1:2]), maps[:, 2:])
 
 
 def view(faces: Tensor, side: int) -> Tensor:
@@ -41,12 +51,23 @@ def view(faces: Tensor, side: int) -> Tensor:
     for shrunk, probability in ((5 * side // 8, 0.25), (3 * side // 8, 0.1)):
         blurred = _resized(_resized(views, shrunk), side)
         views = views.lerp(blurred, _sometimes(views, probability) * _uniform(views, 0.6, 1))
-    return (views + torch.randn_like(grey) * _uniform(views, -8, 5).clamp(min=0)).clamp(0, 255)
+    views = views + torch.randn_like(grey) * _uniform(views, -8, 5).clamp(min=0)
+    return views.lerp(_compressed(views), _sometimes(views, 0.25)).clamp(0, 255)
+
+
+def _compressed(pictures: Tensor) -> Tensor:
+    """With the brightness of each 8×8 block rounded in the cosine basis, as a codec does."""
+    place = torch.arange(pictures.shape[3], device=pictures.device)
+    order, block = (place % 8)[:, None], place // 8
+    basis = functional.normalize((order * (place % 8 + 0.5) * (torch.pi / 8)).cos() * (block[:, None] == block))
+    spectrum, step = basis @ (pictures.mean(1, True) @ basis.T), _uniform(pictures, 4, 28)
+    return pictures + basis.T @ (((spectrum / step).round() * step - spectrum) @ basis)
 
 
 def _toned(pictures: Tensor, gamma: float, tint: float) -> Tensor:
     """With the logs of gamma and of each channel's gain drawn at these standard deviations."""
-    return 255 * (pictures / 255) ** (gamma * _normal(pictures)).exp() * (tint * _normal(pictures, 3)).exp()
+    gains = (tint * _normal(pictures, 3)).exp()
+    return 255 * gains * (pictures / 255).clamp(min=0) ** (gamma * _normal(pictures)).exp()
 
 
 def _coordinates(like: Tensor, side: int) -> tuple[Tensor, Tensor]:

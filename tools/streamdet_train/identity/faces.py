@@ -15,6 +15,10 @@ class Faces(NamedTuple):
     crops: np.ndarray  # uint8 (faces, SIZE, SIZE, 3)
     pictures: list[Picture]
 
+    def people(self) -> np.ndarray:
+        """Who each is. A picture named PERSON-NUMBER shows that person, and any other shows someone new."""
+        return np.array([picture.path.stem.rsplit("-", 1)[0] for picture in self.pictures])
+
 
 def cut_faces(pictures: list[Picture], min_height: float) -> Faces:
     """Every face that is tall enough and has five sure landmarks."""

@@ -1,12 +1,10 @@
 """From the embedding's recipe to its file."""
 
-import json
 import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import click
 import msgspec
 import numpy as np
 import torch
@@ -16,7 +14,7 @@ from streamdet.errors import StreamdetError
 from streamdet.identity.model import Embedding, Header, Thresholds
 from streamdet_train.data.jsonl import read_set
 from streamdet_train.data.split import split
-from streamdet_train.identity.distil import GAIN, Distillation, new_student, student_input
+from streamdet_train.identity.distil import GAIN, Distillation, as_pictures, new_student, student_input
 from streamdet_train.identity.faces import cut_faces
 from streamdet_train.identity.recipe import EmbeddingRecipe
 from streamdet_train.identity.teacher import Teacher
@@ -34,28 +32,32 @@ _PICTURES = 6000  # that the whitening is measured on
 _SAMPLES = 512  # views on which each channel's range is measured
 
 
-def fit_to_file(source: Path, out: Path, work: Path, *, data: Path, seconds: float | None = None) -> dict[str, Any]:
-    """Train, write the file, and return its scores. With `seconds`, the steps are as many as fit in that time."""
+def learn(recipe: EmbeddingRecipe, data: Path, work: Path) -> Arrays:
+    """The student's float weights. This is the part that wants a GPU, and it reads no held-out picture."""
+    name = stage_name("student", recipe)
+
+    def distil() -> Arrays:
+        sets = {
+            part: cut_faces(split(read_set(data / part.name), part.hold_out)[0], recipe.min_height)
+            for part in recipe.sets
+            if part.share
+        }
+        log.info("%d faces", sum(len(faces.crops) for faces in sets.values()))
+        student = Distillation(recipe, Teacher(data / recipe.teacher), sets).run(work / f"{name}.pt")
+        return {key: value.cpu().numpy() for key, value in student.state_dict().items()}
+
+    return stage(work, name, distil)
+
+
+def fit_to_file(source: Path, out: Path, work: Path, *, data: Path) -> dict[str, Any]:
+    """Train, write the file, and return its scores."""
     recipe = load_yaml(source, EmbeddingRecipe)
     parts = [split(read_set(data / part.name), part.hold_out) for part in recipe.sets]
     named = zip(recipe.sets, parts, strict=True)
-    held_out = {part.name: cut_faces(pictures, recipe.min_height) for part, (_, pictures) in named if pictures}
+    held_out = {part.name: cut_faces(held, recipe.min_height) for part, (_, held) in named if held and part.thresholds}
     if not held_out or recipe.fresh > recipe.pool:
-        raise StreamdetError(f"{source}: some pictures must be held out, and `pool` must be at least `fresh`")
-    name = stage_name("student", recipe)
-
-    def learn() -> Arrays:
-        sets = [cut_faces(pictures, recipe.min_height).crops for pictures, _ in parts]
-        log.info("%d faces", sum(map(len, sets)))
-        distillation, steps = Distillation(recipe, Teacher(data / recipe.teacher), sets), recipe.steps
-        if seconds:
-            steps = round(seconds * distillation.steps_per_second())
-            log.info("%d steps fit in %g s", steps, seconds)
-        student = distillation.run(steps, work / f"{name}-{steps}.pt")
-        return {key: value.cpu().numpy() for key, value in student.state_dict().items()} | {"steps": np.array(steps)}
-
-    weights, student = stage(work, name, learn), new_student(recipe)
-    recipe = msgspec.structs.replace(recipe, steps=int(weights.pop("steps")))
+        raise StreamdetError(f"{source}: some held-out set needs `thresholds`, and `pool` must be at least `fresh`")
+    weights, student = learn(recipe, data, work), new_student(recipe)
     student.load_state_dict({key: torch.from_numpy(value) for key, value in weights.items()})
     pictures = [picture for training, _ in parts for picture in training]
     model = _quantised(student, recipe, cut_faces(pictures[:: len(pictures) // _PICTURES + 1], recipe.min_height).crops)
@@ -69,7 +71,7 @@ def fit_to_file(source: Path, out: Path, work: Path, *, data: Path, seconds: flo
 def _quantised(student: nn.Sequential, recipe: EmbeddingRecipe, crops: np.ndarray) -> Embedding:
     torch.manual_seed(recipe.seed)
     samples = torch.from_numpy(crops[:: max(len(crops) // _SAMPLES, 1)]).to(DEVICE)
-    network, activations = quantise(student[:-1], student_input(samples, recipe.side))
+    network, activations = quantise(student[:-1], student_input(as_pictures(samples), recipe.side))
     weights, biases = quantise_head(student[-1], activations.unit)
     header = Header(kind="embedding", side=recipe.side, thresholds=Thresholds(1, 0))
     plain = Embedding(
@@ -79,19 +81,3 @@ def _quantised(student: nn.Sequential, recipe: EmbeddingRecipe, crops: np.ndarra
     matrix = whitening(clear, poor)
     crowds = find_crowds(np.concatenate([clear, poor]) @ matrix, recipe.seed)
     return Embedding(header, network, linear_head(matrix.T @ weights / GAIN, biases @ matrix / GAIN), crowds)
-
-
-@click.command()
-@click.argument("source", type=Path)
-@click.option("-o", "--out", type=Path, required=True)
-@click.option("--data", type=Path, required=True)
-@click.option("--work", type=Path, required=True)
-@click.option("--seconds", type=float, help="Take as many steps as fit in this time, by a short trial.")
-def main(**options: Any) -> None:
-    """`streamdet-train fit` for the embedding, on a machine that has nothing to decode video with."""
-    logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
-    click.echo(json.dumps(fit_to_file(**options)))
-
-
-if __name__ == "__main__":
-    main()

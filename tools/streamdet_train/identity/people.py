@@ -6,6 +6,7 @@ from typing import Literal
 from streamdet.errors import StreamdetError
 
 Use = Literal["training", "thresholds", "videos"]
+UNNAMED = "unnamed"
 _CFP = {"training": range(1, 351), "thresholds": range(351, 426), "videos": range(426, 501)}
 
 
@@ -26,7 +27,7 @@ def families(folder: Path, use: Literal["training", "thresholds"]) -> dict[str, 
         for person in sorted(folder.glob("train/F*/MID*"))
         if person.parent.name.endswith("0") == (use == "thresholds")
     }
-    unnamed = {"unnamed": sorted(folder.glob("test/*.jpg"))} if use == "training" else {}
+    unnamed = {UNNAMED: sorted(folder.glob("test/*.jpg"))} if use == "training" else {}
     return _found(people, folder) | unnamed
 
 

@@ -12,7 +12,9 @@ class FaceSet(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
 
     name: str
     share: Share = 0  # of the faces drawn for training
-    hold_out: Share = 0  # the share of its pictures that is kept out of training, and sets the thresholds
+    hold_out: Share = 0  # the share of its pictures that is kept out of training
+    thresholds: bool = False  # whether those set the thresholds
+    pull: Share = 0  # how far a face's target moves from its own embedding to its person's
 
 
 class EmbeddingRecipe(msgspec.Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
@@ -24,6 +26,7 @@ class EmbeddingRecipe(msgspec.Struct, forbid_unknown_fields=True, frozen=True, k
     sets: list[FaceSet]
     min_height: Size  # of the faces used
     blended: Share = 0.6  # of the faces labelled, those that are made from two
+    turned: Share = 0  # of the views of frontal faces, those that are turned aside
     side: Count
     layers: list[LayerShape]
     steps: Count

@@ -15,12 +15,12 @@ _RATES = np.array([1e-2, 1e-4]) / 2  # halved, since the rarer rests on a few do
 def calibrate(model: Embedding, sets: Mapping[str, Faces]) -> tuple[Thresholds, dict[str, Any]]:
     """Thresholds that hold on the hardest of the sets, and each set's figures at a false match rate of 1 in 10,000.
 
-    A picture named PERSON-NUMBER shows that person, and any other shows someone new. Where pictures have a `group`,
-    only pairs within one count, since those are the likeliest to be confused. Each set is also tried spoiled.
+    Where pictures have a `group`, only pairs within one count, since those are the likeliest to be confused. Each set
+    is also tried spoiled.
     """
     pairs = {}
     for name, faces in sets.items():
-        people = np.array([picture.path.stem.rsplit("-", 1)[0] for picture in faces.pictures])
+        people = faces.people()
         groups = np.array([picture.tags.get("group", "") for picture in faces.pictures])
         pairs[name] = pair_scores(model.embed(faces.crops), people, groups)
         poor = spoiled(faces.crops, np.random.default_rng(0))
