@@ -83,6 +83,7 @@ class Demuxer:
     def packets(self) -> Iterator[av.Packet]:
         """The video packets from here on, with their timestamps repaired. They and the sound also go to `on_packet`."""
         video, packets, seen = self.video.index, self._account(self._read()), time.monotonic()
+        heard: dict[int, float] = {}  # the last stated time of each sound track
         if not self.live and self.format != "avi":  # which has no timestamps
             depths = dict.fromkeys(self._ticks, 0) | {video: self.video.codec_context.reorder_depth}
             packets = without_strays(packets, depths, self.guessed)
@@ -94,6 +95,10 @@ class Demuxer:
                 self.reached_seconds = max(self.reached_seconds, (pts + (packet.duration or 0)) * tick)
                 if index in self._ticks:
                     self.on_packet(pts * tick, packet)
+                    if index != video:
+                        heard[index] = pts * tick
+            elif index in heard:  # after a change of codec, FFmpeg may not know how long each packet is
+                self.on_packet(heard[index], packet)
             if index == video:
                 self.damaged += packet.is_corrupt
                 self.video_packets += 1

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
+from typing import cast
 
 import av
 from av.audio.stream import AudioStream
@@ -11,13 +12,10 @@ from av.container import OutputContainer
 
 from streamdet.source.packets import Timed, described
 from streamdet.video.formats import Format
+from streamdet.video.sound_headers import ADTS_CHANNELS, ADTS_RATES, form_of
 
 _LAYOUTS = {1: "mono", 2: "stereo", 3: "3.0", 4: "quad", 5: "5.0", 6: "5.1", 8: "7.1"}
 _BITS_A_CHANNEL = 64_000
-_ADTS_RATES = (96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000, 7350, 0, 0, 0)
-_ADTS_CHANNELS = (0, 1, 2, 3, 4, 5, 6, 8)
-_SYNC_WORDS = {"aac": (0xFFF6, 0xFFF0), "mp3": (0xFFE0, 0xFFE0), "eac3": (0xFFFF, 0x0B77)}
-"""Masks and values. The last two decoders also read MP2 and AC-3."""
 MAX_PAUSE = 3600.0
 """Seconds. A longer one, as when a camera is lost overnight, is shortened: MP4 cannot show a frame for so long."""
 
@@ -58,7 +56,7 @@ def add_soundtrack(
     """A track is copied only if what may follow can be made to fit it.
 
     One that has not yet begun must open with silence. A live one may come back in any form, and broadcast AAC may
-    change its form at any packet. Only plain AAC can take both copied and encoded packets.
+    change its form at any packet. Of the kinds of AAC, only the plain one can take both copied and encoded packets.
     """
     context = track.codec_context
     name = context.codec.canonical_name
@@ -69,7 +67,7 @@ def add_soundtrack(
 
 def _is_plain_aac(track: AudioStream) -> bool:
     context = track.codec_context
-    is_usual = context.sample_rate in _ADTS_RATES and context.channels in (1, 2, 6)
+    is_usual = context.sample_rate in ADTS_RATES and context.channels in (1, 2, 6)
     return context.codec.canonical_name == "aac" and context.profile == "LC" and is_usual
 
 
@@ -83,26 +81,31 @@ class _Encoded(Soundtrack):
 
 
 class _Copied(Soundtrack):
-    """From the first packet of another rate or layout on, it is encoded to the track's own."""
+    """From the first packet of another form on, as where recordings were joined, it is encoded to the track's own."""
 
     def __init__(self, container: OutputContainer, track: AudioStream, format: Format) -> None:
         super().__init__(container, container.add_stream_from_template(track), track)
         # A decoder needs a packet or two to warm up. MP4 can hide them before time 0; Matroska would move the picture.
         self._earliest = -0.05 if format.muxer in ("mp4", "mov") else -0.0005
-        self._is_aac, self._form = _is_plain_aac(track), _form(track)
+        self._is_aac = _is_plain_aac(track)
         self._rate, self._channels = track.codec_context.sample_rate, track.codec_context.channels
-        self._has_headers = self._is_aac and not track.codec_context.extradata
-        if self._has_headers:
-            config = 2 << 11 | _ADTS_RATES.index(self._rate) << 7 | _ADTS_CHANNELS.index(self._channels) << 3
+        self._track, self._has_headers = track, False
+        is_adts = self._is_aac and not track.codec_context.extradata
+        if is_adts:
+            config = 2 << 11 | ADTS_RATES.index(self._rate) << 7 | ADTS_CHANNELS.index(self._channels) << 3
             self._stream.codec_context.extradata = config.to_bytes(2)
-        self._filter = av.BitStreamFilterContext("aac_adtstoasc" if self._has_headers else "null", track)
+        self._filter = av.BitStreamFilterContext("aac_adtstoasc" if is_adts else "null", track)
 
     def write(self, time: float, timed: Timed) -> None:
         if time < self._earliest:
             return
-        if not self._transcoder and self._is_aac and self._has_changed(timed):
-            encoder = av.CodecContext.create("aac", "w")
-            self._transcoder = _Transcoder(encoder, self._rate, self._channels, self._mux, max(time, 0))
+        form = form_of(timed.packet, self._track)
+        if self._has_headers and not form and not self._is_new(timed):
+            return  # it is damaged, and MP4's muxer would give up at it
+        self._has_headers = form is not None
+        if not self._transcoder and (not form.suits(self._track) if form else self._is_aac and self._is_new(timed)):
+            encoder = cast(av.AudioCodecContext, av.CodecContext.create(self._stream.codec.canonical_name, "w"))
+            self._transcoder = _Transcoder(encoder, self._rate, min(self._channels, 6), self._mux, max(time, 0))
         if self._transcoder:
             self._transcoder.write(time, timed)
             return
@@ -116,16 +119,11 @@ class _Copied(Soundtrack):
             filtered.pts = filtered.dts = round(time / float(time_base))
         self._mux(packets)
 
-    def _has_changed(self, timed: Timed) -> bool:
-        header = int.from_bytes(memoryview(timed.packet)[:4])
-        if self._has_headers and any(header >> 16 & mask == sync for mask, sync in _SYNC_WORDS.values()):
-            if header >> 16 & 0xFFF6 != 0xFFF0:
-                return True
-            return (_ADTS_RATES[header >> 10 & 15], _ADTS_CHANNELS[header >> 6 & 7]) != (self._rate, self._channels)
-        return _form(timed.stream) != self._form or timed.packet.has_sidedata("new_extradata")  # type: ignore[arg-type]
+    def _is_new(self, timed: Timed) -> bool:
+        return _stated(timed.stream) != _stated(self._track) or timed.packet.has_sidedata("new_extradata")  # type: ignore[arg-type]
 
 
-def _form(track: AudioStream) -> tuple[object, ...]:
+def _stated(track: AudioStream) -> tuple[object, ...]:
     context = track.codec_context
     return context.name, context.sample_rate, context.channels, context.extradata
 
@@ -143,7 +141,7 @@ class _Transcoder:
     ) -> None:
         self._encoder, self._rate, self._mux = encoder, rate, mux
         encoder.sample_rate, encoder.time_base = rate, Fraction(1, rate)
-        encoder.format = next(each for each in encoder.codec.audio_formats or () if each.name.startswith("flt"))
+        encoder.format = max(encoder.codec.audio_formats or (), key=lambda each: each.name.startswith("flt"))
         encoder.layout = _LAYOUTS.get(channels, "stereo")
         encoder.bit_rate = _BITS_A_CHANNEL * encoder.channels
         self._resamplers: dict[object, av.AudioResampler] = {}
@@ -154,7 +152,9 @@ class _Transcoder:
         track = timed.connection.audio[timed.track or 0]
         if track is not self._track:  # others may be decoding the same track
             self._track, self._decoder = track, described(track).codec_context
-        for frame in self._decode(timed.packet):
+        if timed.packet.pts is None and timed.packet.dts is None:
+            time = max(time, self._written / self._rate)
+        for frame in self._decode(timed.packet, track):
             form = frame.format.name, frame.layout.name, frame.sample_rate  # a broadcast changes to surround and back
             if form not in self._resamplers:
                 self._resamplers = {form: av.AudioResampler(self._encoder.format, self._encoder.layout, self._rate)}
@@ -163,17 +163,11 @@ class _Transcoder:
                 self._place(resampled, time)
                 time += resampled.samples / self._rate
 
-    def _decode(self, packet: av.Packet) -> list[av.AudioFrame]:
-        """Recordings that were joined may differ even in their codec, which then shows only in the packets."""
+    def _decode(self, packet: av.Packet, track: AudioStream) -> list[av.AudioFrame]:
+        if (form := form_of(packet, track)) and form.codec != self._decoder.codec.canonical_name:
+            self._decoder = cast(av.AudioCodecContext, av.CodecContext.create(form.codec, "r"))
         with suppress(av.FFmpegError):
             return self._decoder.decode(packet)
-        start = int.from_bytes(memoryview(packet)[:2])
-        for name in (name for name, (mask, sync) in _SYNC_WORDS.items() if start & mask == sync):
-            decoder = av.CodecContext.create(name, "r")
-            assert isinstance(decoder, av.AudioCodecContext)
-            with suppress(av.FFmpegError):
-                frames, self._decoder = decoder.decode(packet), decoder
-                return frames
         return []
 
     def finish(self) -> None:

@@ -104,6 +104,18 @@ def test_sound_that_changes_its_form_is_all_kept(tmp_path, suffix, then, start):
     assert len(samples(output)[0]) / 8000 == pytest.approx(6 - start, abs=0.15)
 
 
+@pytest.mark.parametrize("case", ["ac3 mp2 mp4", "ac3 aac mp4", "ac3 eac3 mkv", "mp2 ac3 mkv", "mp3 aac mp4"])
+def test_copied_sound_that_changes_its_codec_is_all_kept(tmp_path, case):
+    *codecs, suffix = case.split()
+    options = {"offset": 9, "container": {"max_delay": "700000"}}  # several packets then share one timestamp
+    sounds = [(codec, 48000, "stereo") for codec in codecs]
+    parts = [make_video(tmp_path / "a.ts", 50, sounds=[sound], **options).read_bytes() for sound in sounds]
+    (path := tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    output = copy(path, tmp_path / f"out.{suffix}")
+    assert beep_times(output) == pytest.approx([0.5, 2.5], abs=0.08)
+    assert len(samples(output)[0]) / 8000 == pytest.approx(4, abs=0.15)
+
+
 @pytest.mark.parametrize(
     ("name", "first", "last", "sound"),
     [
