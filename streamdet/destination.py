@@ -50,6 +50,8 @@ def writing(path: AnyPath) -> Iterator[None]:
     """Turn the system's refusal to write, such as a full disk, into an error that names the file."""
     try:
         yield
+    except BrokenPipeError:  # the reader has what it wanted
+        raise
     except OSError as error:
         raise StreamdetError(f"cannot write {os.fspath(path)}: {error.strerror or error}") from error
 

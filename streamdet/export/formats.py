@@ -1,8 +1,6 @@
 """Choosing a format, and writing it to a file, a folder or standard output."""
 
-import io
 import os
-import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +10,7 @@ from streamdet.destination import AnyPath, check_outputs, writing
 from streamdet.errors import StreamdetError
 from streamdet.export.coco import write_coco
 from streamdet.export.cvat import write_cvat
-from streamdet.export.files import text_file
+from streamdet.export.files import standard_output, text_file
 from streamdet.export.runs import Run, Runs
 from streamdet.export.tables import write_csv, write_mot, write_people, write_tracks
 from streamdet.export.webvtt import write_webvtt
@@ -95,8 +93,5 @@ def _opened(output: AnyPath | None) -> Iterator[TextIO]:
         with text_file(output) as file:
             yield file
         return
-    out = io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="")
-    try:
-        yield out
-    finally:
-        out.detach()
+    with standard_output() as file:
+        yield file

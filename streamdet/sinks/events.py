@@ -8,8 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from streamdet.destination import AnyPath
-from streamdet.errors import StreamdetError
+from streamdet.destination import AnyPath, writing
 from streamdet.events import BRIEF, Event, encode, type_of
 from streamdet.sinks.base import Sink
 from streamdet.source import Frame
@@ -40,16 +39,12 @@ class EventFile(Sink):
         self._may_stall = self._stalled = False
 
     def write(self, event: Event, frame: Frame | None = None) -> None:
-        try:
+        with writing(self._name):
             file = self._file or self._open()
             line = encode(event) if self._types is None or type_of(event) in self._types else b""
             while line and self._has_room(file):
                 line = line[file.write(line[: select.PIPE_BUF] if self._may_stall else line) or 0 :]
             file.flush()
-        except BrokenPipeError:  # the reader has what it wanted
-            raise
-        except OSError as error:
-            raise StreamdetError(f"cannot write {self._name}: {error.strerror or error}") from error
 
     def close(self) -> None:
         if self._file and self._file is not self._target:

@@ -101,6 +101,15 @@ def test_a_full_disk_is_one_clear_line(video, tmp_path, full):
         assert parsed(printed)[-1]["complete"] is False
 
 
+@linux
+def test_a_full_standard_output_is_named_by_export():
+    with Path("/dev/full").open("wb") as device:
+        events = Path(__file__).parents[1] / "events/schema-2.jsonl"
+        with running("export", events, "--format", "csv", stdout=device) as process:
+            said = process.communicate()[1]
+    assert (process.returncode, said) == (1, b"Error: cannot write standard output: No space left on device\n")
+
+
 def test_compiling_is_announced_and_can_be_interrupted(video, tmp_path):
     with running("detect", video, env=os.environ | {"STREAMDET_CACHE": str(tmp_path)}) as process:
         assert process.stderr.readline().startswith(b"Compiling for this processor. This happens once")
