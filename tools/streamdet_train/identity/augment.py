@@ -27,14 +27,13 @@ def invent(first: Tensor, second: Tensor, blended: float) -> tuple[Tensor, Tenso
 
 def turned(faces: Tensor, maps: Tensor) -> Tensor:
     """The faces turned aside by `maps`, as turning.py makes them, in front of something else."""
-    ground = (_uniform(faces, 0, 220) + 50 * _field(faces, 1, 5) + 20 * _field(faces, 3, 3)).clamp(0, 255)
-    return ground.lerp(_sample(faces, maps[:, :1], maps[:, 1:2]), maps[:, 2:])
+    return _ground(faces).lerp(_sample(faces, maps[:, :1], maps[:, 1:2]), maps[:, 2:])
 
 
 def view(faces: Tensor, side: int) -> Tensor:
     """The student's window, mirrored or not, with the faults of landmarks, light and video."""
     x, y = _coordinates(faces, side)
-    error = _uniform(faces, 0.2, 1.3)
+    error = _uniform(faces, 0.2, 1.3) * (1 + 1.5 * _sometimes(faces, 0.2))
     scale, turn = (WINDOW.side / SIZE * (one + 0.04 * error * _normal(faces)) for one in (1, 0))
     across, down = (
         (2 * edge + WINDOW.side) / SIZE - 1 + 0.03 * error * _normal(faces) for edge in (WINDOW.left, WINDOW.top)
@@ -42,6 +41,7 @@ def view(faces: Tensor, side: int) -> Tensor:
     mirror = 1 - 2 * _sometimes(faces, 0.5)
     views = _sample(faces, mirror * (scale * x - turn * y + across), turn * x + scale * y + down)
 
+    views = views.lerp(_ground(views), _beyond_edges(views) * _sometimes(views, 0.25))
     light = (0.3 * _uniform(views, -0.7, 1).clamp(min=0) * _field(views, 1, 3)).exp()
     views = _toned(views * light * _uniform(views, 0.6, 1.15), 0.15, 0.05)
     grey = 0.299 * views[:, :1] + 0.587 * views[:, 1:2] + 0.114 * views[:, 2:]
@@ -53,6 +53,21 @@ def view(faces: Tensor, side: int) -> Tensor:
         views = views.lerp(blurred, _sometimes(views, probability) * _uniform(views, 0.6, 1))
     views = views + torch.randn_like(grey) * _uniform(views, -8, 5).clamp(min=0)
     return views.lerp(_compressed(views), _sometimes(views, 0.25)).clamp(0, 255)
+
+
+def _ground(like: Tensor) -> Tensor:
+    """Smooth colours, as of something out of focus."""
+    colour = _uniform(like, 0, 60) * _field(like, 3, 2)
+    return (_uniform(like, 10, 210) + _uniform(like, 0, 50) * _field(like, 1, 5) + colour).clamp(0, 255)
+
+
+def _beyond_edges(like: Tensor) -> Tensor:
+    """1 outside a tilted box about the features, as at the edge of an inset picture or behind something straight."""
+    (x, y), tilt = _coordinates(like, like.shape[3]), 0.2 * _normal(like)
+    x, y = x - tilt * y, y + tilt * x
+    sides = torch.maximum(x - _uniform(like, 0.5, 1.3), -x - _uniform(like, 0.5, 1.3))
+    ends = torch.maximum(y - _uniform(like, 0.85, 1.4), -y - _uniform(like, 0.45, 1.2))
+    return (30 * torch.maximum(sides, ends)).clamp(0, 1)
 
 
 def _compressed(pictures: Tensor) -> Tensor:
