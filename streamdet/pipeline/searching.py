@@ -7,7 +7,7 @@ many cores each thread passes the stretches of a long file to a process of its o
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import groupby, islice
 from typing import Any
 
@@ -17,7 +17,7 @@ from streamdet.runtime.pool import Pool
 from streamdet.runtime.workers import Workers
 from streamdet.settings import Settings
 from streamdet.source import Frame, Notice, Source
-from streamdet.source.stretch import Damage, Stretch, StretchDecoder
+from streamdet.source.stretch import Damage, DamagedError, Stretch, StretchDecoder
 from streamdet.temporal.models import load_models
 from streamdet.temporal.result import Result
 from streamdet.temporal.search import StreamSearch
@@ -48,15 +48,40 @@ class StretchSearcher:
 
     def batches(self, stretch: Stretch, spread: Callable[..., Any] = map) -> _Batches:
         """The stretch's results, a few at a time, and lastly its damage."""
-        decoder = StretchDecoder(stretch, every_frame=self.scans or self._keep_frames, alone=self._keep_frames)
-        results = self.new_search().recorded(decoder, spread)
-        while batch := list(islice(results, 1 if self._keep_frames or self.scans else _BATCH)):
-            yield batch
+        threads, given = stretch.codec.threads if self._keep_frames else stretch.threads, -1
+        if self._keep_frames or threads > 1:  # see Note [Damaged stretches]
+            decoder = StretchDecoder(stretch, every_frame=self.scans or self._keep_frames, threads=threads, strict=True)
+            with suppress(DamagedError):
+                for batch in self._batched(self.new_search().recorded(decoder, spread)):
+                    given = batch[-1].number
+                    yield batch
+                yield decoder.damage
+                return
+        decoder = StretchDecoder(stretch, every_frame=self.scans)
+        search = StreamSearch(self.models, work_map=self._work_map)
+        results = (result for result in search.recorded(decoder) if result.number > given)
+        yield from self._batched(_with_frames(results, stretch) if self._keep_frames else results)
         yield decoder.damage
 
     def search(self, stretch: Stretch) -> list[list[Result] | Damage]:
         """`batches`, all at once."""
         return list(self.batches(stretch))
+
+    def _batched(self, results: Iterator[Result]) -> Iterator[list[Result]]:
+        while batch := list(islice(results, 1 if self._keep_frames or self.scans else _BATCH)):
+            yield batch
+
+
+def _with_frames(results: Iterator[Result], stretch: Stretch) -> Iterator[Result]:
+    """Give them frames from a decoder of their own. Where that lacks one, a neighbour stands in."""
+    frames, frame = iter(StretchDecoder(stretch, every_frame=True)), None
+    for result in results:
+        while (not frame or frame.index < result.number) and (following := next(frames, None)):
+            frame = following
+        shown = frame and Frame(result.number, result.time, frame.duration, frame.picture, frame.display)
+        if shown:
+            shown.work_map = result.work_map
+        yield result._replace(frame=shown)
 
 
 class Searching:

@@ -33,6 +33,12 @@ def stands_alone(packet: av.Packet, context: av.CodecContext) -> bool:
     return False
 
 
+def is_recovery_point(packet: av.Packet, context: av.CodecContext) -> bool:
+    """Whether a keyframe is H.264's but no IDR picture, so that later frames may still mention those before it."""
+    units = _units(memoryview(packet), _length_bytes(context))
+    return context.name == "h264" and all(unit[0] & 0x1F != 5 for unit in units)
+
+
 class Headers:
     """Reads what comes before the picture in each of a stream's packets, in order."""
 

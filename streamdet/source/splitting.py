@@ -126,7 +126,8 @@ class Splitter:
         coded = [Coded(bytes(each), _pts(each), each.duration or 0, each.pts not in spare) for each in packets]
         span = slots[-1].time - slots[0].time + 1 / decoder.rate
         left = max(self._end - slots[0].time, span) if following else span
-        return Stretch(self._codec(), coded, slots, min(math.ceil(self._threads * span / left), self._threads))
+        threads = min(math.ceil(self._threads * span / left), self._threads)
+        return Stretch(self._codec(), coded, slots, threads, bitstream.is_recovery_point(packets[0], decoder.context))
 
     def _codec(self) -> Codec:
         decoder, context = self._decoder, self._decoder.context

@@ -5,6 +5,11 @@ time. Each frame's number and time is worked out from its packet beforehand. A B
 `skippable`: it is decoded only if its picture is asked for, as when its neighbours differ. A decoder gives the later
 neighbour only once it is past the B-frame, so the stretch is then decoded anew, and in full from there on. That is
 rare, since encoders begin a GOP at a cut, and B-frames beside an unusually large frame are never skippable.
+
+Note [Damaged stretches]: what FFmpeg makes of a damaged picture depends on its threads, on the frames that are skipped,
+and even on those that are still in use, whose memory it would reuse. So the events of a damaged stretch always come from
+one way of decoding it: one thread, no more frames than the search needs, and none kept. Any other way is `strict`, and
+is given up at the first sign of damage. The search runs a few frames ahead of its results, so those before are sound.
 """
 
 import copy
@@ -59,6 +64,8 @@ class Stretch:
     slots: list[Slot]
     threads: int
     """For its decoder. It is more than 1 where too few stretches are left to fill the cores."""
+    recovers: bool
+    """Whether it begins at a recovery point, where a decoder may complain though nothing is wrong."""
 
     @property
     def size(self) -> int:
@@ -73,14 +80,15 @@ class Damage(NamedTuple):
     at_end: bool
 
 
+class DamagedError(Exception):
+    """A strict decoder has met damage."""
+
+
 class StretchDecoder:
-    """Gives a stretch's frames, once.
+    """Gives a stretch's frames, once. With `every_frame` none is left until it is asked for."""
 
-    With `every_frame` none is left until it is asked for. `alone` says that no other stretch is decoded meanwhile.
-    """
-
-    def __init__(self, stretch: Stretch, *, every_frame: bool = False, alone: bool = False) -> None:
-        self._stretch, self._threads = stretch, stretch.codec.threads if alone else stretch.threads
+    def __init__(self, stretch: Stretch, *, every_frame: bool = False, threads: int = 1, strict: bool = False) -> None:
+        self._stretch, self._threads, self._strict = stretch, threads, strict
         self._displays = copy.copy(stretch.codec.displays)
         self._every_frame, self.damage = every_frame, Damage(0, False)
         self._skipped: WeakValueDictionary[Slot, _Skippable] = WeakValueDictionary()
@@ -131,6 +139,8 @@ class StretchDecoder:
         for name, value in codec.properties.items():
             setattr(context, name, value)
         context.thread_type, context.thread_count = "AUTO", self._threads
+        if self._strict and not self._stretch.recovers:  # or HEVC hides faults, and threads may lose `is_corrupt`
+            context.options = context.options | {"err_detect": "explode"}
         packets = [
             each for each in self._stretch.packets if each.needed or (all_from is not None and each.pts >= all_from)
         ]
@@ -144,8 +154,11 @@ class StretchDecoder:
                 failed = number >= len(packets) - 1
                 if isinstance(error, av.BlockingIOError):  # after faults in a row it can neither take nor give
                     context.flush_buffers()
+            faults += sum(picture.is_corrupt for picture in pictures)
+            if self._strict and (faults or failed):
+                raise DamagedError
             for picture in pictures:
-                started, faults = True, faults + picture.is_corrupt
+                started = True
                 if picture.pts is not None:
                     yield picture.pts, picture, self._displays.of(picture, context)
         self.damage = Damage(faults, failed)

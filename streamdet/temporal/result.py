@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from streamdet.source import Frame
     from streamdet.tracks import Observation
 
@@ -18,3 +20,4 @@ class Result(NamedTuple):
     wall_time: float | None = None
     file: str | None = None
     frame: Frame | None = None
+    work_map: np.ndarray | None = None

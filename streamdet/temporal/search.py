@@ -174,4 +174,4 @@ class StreamSearch:
         # Between searches the last map stays, or the picture would flicker.
         frame.work_map = self._last_work = self._last_work if work is None else work
         kept = frame if self._keep_frames else None
-        return Result(frame.index, frame.time, observation, frame.wall_time, frame.file, kept)
+        return Result(frame.index, frame.time, observation, frame.wall_time, frame.file, kept, self._last_work)

@@ -12,6 +12,7 @@ from streamdet.source import open_source
 from streamdet.source.frame import MAX_STEP
 from streamdet.source.stretch import Stretch, StretchDecoder
 from tests.pipeline.scenes import busy, counts, ground, of_type, own_workers, scene
+from tests.source.media import frame_times, packet_spans
 
 X264 = "keyint={}:bframes=3:b-adapt=0:scenecut=0"
 KINDS = {
@@ -108,6 +109,18 @@ def test_events_are_the_same_for_any_workers_and_with_a_video(videos, tmp_path, 
     assert [event["frame"] for event in of_type(events, "frame")] == list(range(130))
     boxes = [one for event in of_type(events, "frame") for one in event["detections"]]
     assert 0.25 < np.mean([one.get("filled", False) for one in boxes]) < 0.8
+
+
+@pytest.mark.parametrize("kind", ["closed.mp4", "mpeg2.ts"])
+def test_events_of_a_damaged_file_are_the_same_with_a_video(videos, tmp_path, kind):
+    content, random = bytearray(videos[kind].read_bytes()), np.random.default_rng(1)
+    for position, size in packet_spans(videos[kind])[60:110:3]:
+        content[position + size // 2 + 8 : position + size // 2 + 12] = random.bytes(4)
+    (path := tmp_path / kind).write_bytes(content)
+    events = list(streamdet.detect(path, workers=0))
+    assert events[1:] != list(streamdet.detect(videos[kind]))[1:]
+    assert list(streamdet.detect(path, output=tmp_path / "out.mp4")) == events
+    assert frame_times(tmp_path / "out.mp4") == pytest.approx([event["time"] for event in of_type(events, "frame")])
 
 
 def test_processes_give_the_same_events_though_one_is_killed(videos, monkeypatch, caplog):
