@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from streamdet.cli.common import say
+from streamdet.runtime.process import loading
 
 _LISTED = 10
 
@@ -23,8 +24,9 @@ def command(events: tuple[str, ...], output: str, quiet: bool, **options: Any) -
     EVENTS are files that detect or redact wrote, or folders that batch wrote. Their videos are read again.
     This compares faces, which is biometric processing, and a match is no proof of who someone is.
     """
-    from streamdet.group import group
-    from streamdet.source import format_time
+    with loading():
+        from streamdet.group import group
+        from streamdet.source import format_time
 
     found = group(events, output, progress=not quiet, **options)
     if not quiet:

@@ -42,9 +42,13 @@ class Embedder:
 
     def embed_all(self, image: np.ndarray, faces: Sequence[Face], *, bgr: bool = False) -> np.ndarray:
         """The same for several faces in one picture: (faces, 128)."""
+        return self.model.embed(self.crops(image, faces, bgr=bgr))
+
+    def crops(self, image: np.ndarray, faces: Sequence[Face], *, bgr: bool = False) -> list[np.ndarray]:
+        """Each face as the network takes it: aligned, and in RGB."""
         image, picture = np.asarray(image), to_yuv(image, bgr)
         channels = [0, 0, 0] if picture.cb is None else [2, 1, 0] if bgr else [0, 1, 2]
-        return self.model.embed([np.atleast_3d(align(image, self._points(picture, f)))[..., channels] for f in faces])
+        return [np.atleast_3d(align(image, self._points(picture, face)))[..., channels] for face in faces]
 
     def threshold(self, false_match_rate: float = 1e-4) -> float:
         """The similarity that this share of pairs of different people reach."""

@@ -1,7 +1,8 @@
 """Embedding the face tracks of saved events, from their video."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from streamdet.source import format_time
 from streamdet.source.keyframes import keyframe_times
 from streamdet.video.replay import frames_at, open_video, wrong_video
 
-_FREE_PIXELS = 20e6  # decoded for a track at no charge: 0.7 s of 720p
+_BATCH = 64  # faces embedded at once, since decoding drives the network's weights out of the processor's cache
 
 
 def embed_tracks(
@@ -27,21 +28,23 @@ def embed_tracks(
         info = source.info
     keyframes = [] if thorough else keyframe_times(video, info.origin)
     tracks = read_tracks(events, start.every or 1 / info.fps, keyframes)
-    free = _FREE_PIXELS / (info.width * info.height * info.fps)
     wanted: defaultdict[float, list[Detection]] = defaultdict(list)
-    for views in (cheap_views(tracks, keyframes, free) if keyframes else all_views(tracks)).values():
+    for views in (cheap_views(tracks, keyframes) if keyframes else all_views(tracks)).values():
         for view in views:
             wanted[view.time].append(view.detection)
 
-    found = defaultdict(list)
-    if wanted:
+    def crops() -> Iterator[tuple[int, np.ndarray]]:
         with open_video(start, video, at=list(wanted)) as source:
             for time, frame in frames_at(source, wanted):
-                faces, rgb = wanted.pop(time), frame.rgb()
-                for face, vector in zip(faces, embedder.embed_all(rgb, faces), strict=True):
-                    found[face.track].append(vector)
+                faces = wanted.pop(time)
+                yield from zip((face.track or 0 for face in faces), embedder.crops(frame.rgb(), faces), strict=True)
             if wanted:
                 raise wrong_video(source, source.problem or f"it has no frame at {format_time(min(wanted))}")
+
+    found, coming = defaultdict(list), crops() if wanted else iter(())
+    while batch := list(islice(coming, _BATCH)):
+        for (key, _), vector in zip(batch, embedder.model.embed([crop for _, crop in batch]), strict=True):
+            found[key].append(vector)
     return tracks, {key: np.array(vectors) for key, vectors in found.items()}
 
 

@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from streamdet.events import Detection, Event, FrameEvent
@@ -19,8 +20,10 @@ MIN_HEIGHT = 20
 _AMPLE_HEIGHT = 80  # the network sees no more detail than this
 _VIEWS = 5
 _SLOT = 0.25  # seconds in which a track has one candidate, beside any on a keyframe
-_PRICE = 0.1  # the merit that a view must gain for each second of decoding
-_ALLOWANCE = 0.1  # the share of a track's length that may be decoded for its views after the first
+_SETTLED = 0.8  # the share of the doubt about who a track is that one perfect view removes
+# In seconds of video decoded: what removing all doubt is worth, for any track and for each second of it; and costs.
+_WORTH, _WORTH_A_SECOND = 1.2, 0.5
+_VIEW_COST, _KEYFRAME_COST = 0.08, 0.1
 
 
 class View(NamedTuple):
@@ -75,27 +78,26 @@ def merit(face: Detection) -> float:
     return face.score * math.sqrt(min(face.box[3] / _AMPLE_HEIGHT, 1)) * (0.2 + 0.8 * frontal)
 
 
-def cheap_views(tracks: dict[int, Track], keyframes: Sequence[float], free: float) -> dict[int, list[View]]:
-    """A few good views of each track, apart in time. Each track may also have `free` seconds decoded for it."""
+def cheap_views(tracks: dict[int, Track], keyframes: Sequence[float]) -> dict[int, list[View]]:
+    """One view of each track, and then those that add more than they cost. A good view leaves little to add."""
     reached: dict[float, float] = {}  # how far decoding goes from each keyframe
-
-    def cost(view: View) -> float:
-        keyframe = _keyframe_before(view.time, keyframes)
-        return max(view.time - reached.get(keyframe, keyframe + SLACK), 0)
-
     chosen: dict[int, list[View]] = defaultdict(list)
-    left = {key: list(track.candidates.values()) for key, track in tracks.items()}
-    allowance = {key: free + _ALLOWANCE * track.screen_time for key, track in tracks.items()}
+
+    def profit(key: int, view: View) -> float:
+        doubt = math.prod(1 - _SETTLED * earlier.merit**2 for earlier in chosen[key])
+        worth = (_WORTH + _WORTH_A_SECOND * tracks[key].screen_time) * doubt * _SETTLED * view.merit**2
+        keyframe = _keyframe_before(view.time, keyframes)
+        return worth - _VIEW_COST - max(view.time - reached.get(keyframe, keyframe - _KEYFRAME_COST), 0)
+
+    left = {key: list(track.candidates.values()) for key, track in tracks.items() if track.candidates}
     for turn in range(_VIEWS):
-        for key, track in tracks.items():
-            views = [view for view in left[key] if not turn or cost(view) <= allowance[key]]
-            if views:
-                best = max(views, key=lambda view: view.merit - _PRICE * max(cost(view) - free, 0) - 1e-3 * cost(view))
-                allowance[key] -= cost(best) if turn else 0
-                if cost(best):
-                    reached[_keyframe_before(best.time, keyframes)] = best.time
-                gap = max(_SLOT, min(track.screen_time / (2 * _VIEWS), 1))
-                left[key] = [v for v in left[key] if abs(v.time - best.time) >= gap and v.merit >= best.merit / 2]
+        for key, views in left.items():
+            best = max(views, key=partial(profit, key), default=None)
+            if best and (not turn or profit(key, best) > 0):
+                keyframe = _keyframe_before(best.time, keyframes)
+                reached[keyframe] = max(best.time, reached.get(keyframe, keyframe))
+                gap = max(2 * _SLOT, min(tracks[key].screen_time / (2 * _VIEWS), 1))
+                views[:] = [v for v in views if abs(v.time - best.time) >= gap and v.merit >= best.merit / 2]
                 chosen[key].append(best)
     return chosen
 

@@ -16,12 +16,15 @@ def frames(spans, seconds=20, height=lambda time: 80):
 
 
 def times(spans, keyframes, **options):
-    chosen = cheap_views(read_tracks(frames(spans, **options), 0.04, keyframes), keyframes, 0)
+    chosen = cheap_views(read_tracks(frames(spans, **options), 0.04, keyframes), keyframes)
     return {key: sorted(view.time for view in views) for key, views in chosen.items()}
 
 
 def test_keyframes_are_used_where_a_track_has_enough():
-    assert times([(1, 13)], [0, 2.12, 4.12, 6.12, 8.12, 10.12, 14]) == {1: [2.12, 4.12, 6.12, 8.12, 10.12]}
+    keyframes = [0, 2.12, 4.12, 6.12, 8.12, 10.12, 14]
+    clear = times([(1, 13)], keyframes)[1]
+    assert len(clear) in (3, 4) and set(clear) < set(keyframes)
+    assert times([(1, 13)], keyframes, height=lambda time: 22) == {1: keyframes[1:6]}  # poor views leave more to add
 
 
 def test_a_track_between_keyframes_is_seen_early_unless_it_gets_much_better():
