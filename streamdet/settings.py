@@ -11,7 +11,6 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from streamdet.config import read_config
 from streamdet.errors import StreamdetError
 from streamdet.source import TIMEOUT, hide_passwords, parse_time, public_name
 from streamdet.tracks.settings import Line, TrackSettings, Zone
@@ -115,6 +114,8 @@ def load_settings(
     """
     below, saved = defaults or {}, dict[str, _Fields]()
     if config is not None:
+        from streamdet.config import read_config  # YAML is slow to import
+
         try:
             fields, saved = _split(read_config(Path(config).expanduser()))
             _resolve(fields, saved, {})

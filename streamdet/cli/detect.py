@@ -8,6 +8,7 @@ import click
 
 from streamdet.cli import common
 from streamdet.events import Start
+from streamdet.runtime.process import loading
 
 
 @click.command("detect")
@@ -48,8 +49,9 @@ def command(source: tuple[str, ...], **flags: Any) -> None:
     input. It can be set in the config file instead, which keeps a password off the command line. Several are
     searched at once, and each event then has `source`.
     """
-    from streamdet.pipeline.session import session
-    from streamdet.sinks import EventFile
+    with loading():
+        from streamdet.pipeline.session import session
+        from streamdet.sinks import EventFile
 
     settings = common.settings_from(flags | {"source": source[0] if len(source) == 1 else source})
     with common.stop_on_signal() as stop:

@@ -1,6 +1,8 @@
 """Opening a source as the settings say."""
 
+import importlib
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
@@ -20,16 +22,23 @@ class CutShortError(StreamdetError):
 
 
 def open_configured(
-    settings: Settings, source: AnySource | None = None, *, stop: threading.Event | None = None, **options: Any
+    settings: Settings,
+    source: AnySource | None = None,
+    *,
+    stop: threading.Event | None = None,
+    meanwhile: Callable[[], None] | None = None,
+    **options: Any,
 ) -> Source:
     """`source`, or the one that the settings name, opened as they say, with any more `options` of `open_source`.
 
-    If `stop` is set meanwhile, it raises KeyboardInterrupt.
+    `meanwhile` is called while FFmpeg probes it. If `stop` is set before that is over, it raises KeyboardInterrupt.
     """
     source = named_source(settings) if source is None else source
     options = {name: getattr(settings, name) for name in _OPENING + _CAMERA} | options
     if not is_named(source):
         return open_source(source, **options)
+    with loading():
+        importlib.import_module("streamdet.source.recorded")  # here, as OpenCV must not be imported by two threads
     if may_be_live(source):
         load_engine(settings)
     opened: Future[Source] = Future()  # by a thread, because no signal is handled while FFmpeg waits for a server
@@ -42,9 +51,11 @@ def open_configured(
 
     threading.Thread(target=open_it, name="streamdet opener", daemon=True).start()
     try:
+        if meanwhile:
+            meanwhile()
         if not wait_for(opened, stop or threading.Event()):
             raise KeyboardInterrupt
-    except KeyboardInterrupt:
+    except BaseException:
         opened.add_done_callback(lambda _: None if opened.exception() else opened.result().close())
         raise
     return opened.result()
@@ -60,6 +71,12 @@ def named_source(settings: Settings) -> str:
 def may_be_live(source: Named) -> bool:
     """As far as its name tells."""
     return locate(source).kind in ("url", "camera")
+
+
+def import_engine() -> None:
+    """The part of `load_engine` that is never slow."""
+    with loading():
+        importlib.import_module("streamdet.pipeline.searching")
 
 
 def load_engine(settings: Settings) -> None:

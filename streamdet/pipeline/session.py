@@ -9,7 +9,7 @@ import msgspec
 from streamdet.destination import AnyPath
 from streamdet.events import Event
 from streamdet.pipeline.loop import events_of
-from streamdet.pipeline.opening import CutShortError, named_source, open_configured
+from streamdet.pipeline.opening import CutShortError, import_engine, named_source, open_configured
 from streamdet.pipeline.outputs import Outputs
 from streamdet.pipeline.several import Several
 from streamdet.settings import Settings
@@ -41,7 +41,8 @@ def session(
         if frames is None:
             yield from Several(settings, outputs).events(sinks, stop)
             return
-        with open_configured(settings, frames, stop=stop, bgr=bgr, wait=True) as source, ExitStack() as stack:
+        opened = open_configured(settings, frames, stop=stop, meanwhile=import_engine, bgr=bgr, wait=True)
+        with opened as source, ExitStack() as stack:
             outputs.begin()
             made = [stack.enter_context(sink) for sink in outputs.own_sinks("", source)]
             made += outputs.shared_sinks(live=source.info.live, stop=stop)

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_may_freeze = False
+_is_ours = False
 
 
 def prepare_process() -> None:
     """Call it before NumPy, OpenCV and numba are imported."""
-    global _may_freeze
-    _may_freeze = True
+    global _is_ours
+    _is_ours = True
     for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):  # the decoders and the workers fill the cores
         os.environ.setdefault(library, "1")
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # numba would load it, for a third of the start-up
@@ -22,15 +22,14 @@ def prepare_process() -> None:
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """Pause the garbage collector, as loading the engine makes a great many objects and no garbage to speak of."""
-    global _may_freeze
+    """Pause the garbage collector, as importing makes a great many objects and no garbage to speak of."""
+    modules = len(sys.modules)
     if enabled := gc.isenabled():  # if not, another thread may be about to enable it
         gc.disable()
     try:
         yield
     finally:
-        if _may_freeze:
+        if _is_ours and len(sys.modules) > modules:
             gc.freeze()
-        _may_freeze = False
         if enabled:
             gc.enable()

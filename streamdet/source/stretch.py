@@ -7,7 +7,7 @@ neighbour only once it is past the B-frame, so the stretch is then decoded anew,
 rare, since encoders begin a GOP at a cut, and B-frames beside an unusually large frame are never skippable.
 
 Note [Damaged stretches]: what FFmpeg makes of a damaged picture depends on its threads, on the frames that are skipped,
-and even on those that are still in use, whose memory it would reuse. So the events of a damaged stretch always come from
+and even on those that are still in use, whose memory it would reuse. So a damaged stretch's events always come from
 one way of decoding it: one thread, no more frames than the search needs, and none kept. Any other way is `strict`, and
 is given up at the first sign of damage. The search runs a few frames ahead of its results, so those before are sound.
 """
