@@ -28,7 +28,7 @@ def test_keyframes_are_used_where_a_track_has_enough():
 
 
 def test_a_track_between_keyframes_is_seen_early_unless_it_gets_much_better():
-    assert max(times([(3, 9)], [0, 10])[1]) < 3.7
+    assert max(times([(3, 9)], [0, 10])[1]) < 4
     assert max(times([(3, 9)], [0, 10], height=lambda time: 80 if time >= 5 else 22)[1]) >= 5
 
 

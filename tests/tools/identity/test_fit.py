@@ -10,6 +10,7 @@ torch = pytest.importorskip("torch")
 from streamdet import StreamdetError  # noqa: E402
 from streamdet.identity.align import TEMPLATE  # noqa: E402
 from streamdet.identity.model import load_embedding  # noqa: E402
+from streamdet_train.identity.distil import person_means  # noqa: E402
 from streamdet_train.identity.teacher import Teacher  # noqa: E402
 from streamdet_train.run import fit_to_file  # noqa: E402
 
@@ -58,6 +59,12 @@ def test_the_teacher_is_read_as_ncnn_runs_it(tmp_path):
     (tmp_path / "teacher.bin").write_bytes(bytes(40))
     with pytest.raises(StreamdetError, match="not MobileFaceNet"):
         Teacher(tmp_path / "teacher.param")
+
+
+def test_only_faces_that_bear_out_their_name_move_to_their_persons_mean():
+    vectors = np.array([[0.8, 0.6], [0.8, -0.6], [-1, 0], [1, 0], [0.6, 0.8]], np.float32)
+    means = person_means(vectors[[0, 0, 0, 1, 1, 1, 2, 3, 4]], np.array(["a"] * 7 + ["unnamed"] * 2))
+    assert means == pytest.approx(np.array([[1, 0]] * 6 + vectors[2:].tolist()), abs=1e-6)
 
 
 def test_the_engine_gives_what_the_teacher_taught(tmp_path):
