@@ -7,6 +7,7 @@ from typing import NamedTuple
 import av
 import cv2
 import numpy as np
+from av.video.plane import VideoPlane
 
 from streamdet.limits import check_frame_size
 from streamdet.source import tone
@@ -93,7 +94,7 @@ class Display:
         )
         self._through_rgb = format.is_rgb or self._has_alpha
         self._known_matrix = picture.colorspace in _KNOWN_MATRICES and not self._through_rgb
-        self._is_420 = format.name in ("yuv420p", "yuvj420p") and not self._hdr and mask is None
+        self._is_planar = bool(self._bits) and format.name.startswith("yuv")
         self._is_grey = format.name.startswith(("gray", "mono"))
         self._ready = format.name == "yuv420p" and picture.color_range != FULL and mask is None
 
@@ -107,10 +108,8 @@ class Display:
         return stored == self._stored and presentation == self._presentation
 
     def luma(self, picture: av.VideoFrame) -> np.ndarray:
-        if self._bits == 8:
-            luma = view(picture.planes[0])
-        elif self._bits:
-            luma = cv2.convertScaleAbs(view(picture.planes[0], np.uint16), alpha=2.0 ** (8 - self._bits))
+        if self._bits:
+            luma = _to_bytes(self._samples(picture.planes[0]), self._bits)
         else:
             luma = view(convert(self._opaque(picture), "gray").planes[0])
         if self._hdr:
@@ -118,8 +117,15 @@ class Display:
         return self._place(luma, picture)
 
     def yuv(self, picture: av.VideoFrame) -> Yuv:
-        if self._is_420:
-            return Yuv(*self._place_planes(*map(view, picture.planes), picture=picture))
+        if self._is_planar:
+            size = (picture.width + 1) // 2, (picture.height + 1) // 2
+            y, *chroma = map(self._samples, picture.planes)
+            cb, cr = (plane if plane.shape[::-1] == size else cv2.resize(plane, size) for plane in chroma)
+            if self._hdr:
+                cb, cr = tone.quick_colour(y, cb, cr, self._hdr, self._bits)
+            else:
+                cb, cr = _to_bytes(cb, self._bits), _to_bytes(cr, self._bits)
+            return Yuv(self.luma(picture), self._place(cb, picture, 2), self._place(cr, picture, 2))
         if self._is_grey:
             return Yuv(self.luma(picture))
         return to_yuv(self.rgb(picture)) if self._through_rgb else Yuv(*self.planes(picture))
@@ -147,6 +153,9 @@ class Display:
     def alpha(self, picture: av.VideoFrame) -> np.ndarray | None:
         rgba = self._rgba(picture)
         return None if rgba is None else self._place(np.ascontiguousarray(rgba[..., 3]), picture)
+
+    def _samples(self, plane: VideoPlane) -> np.ndarray:
+        return view(plane, np.uint8 if self._bits == 8 else np.uint16)
 
     def _rgba(self, picture: av.VideoFrame) -> np.ndarray | None:
         """None unless some of the picture is transparent."""
@@ -190,3 +199,7 @@ class Display:
             plane = cv2.transpose(plane)
         mirror, flip = self._quarters.sum(axis=1) < 0
         return cv2.flip(plane, -1 if mirror and flip else int(mirror)) if mirror or flip else plane
+
+
+def _to_bytes(samples: np.ndarray, bits: int) -> np.ndarray:
+    return samples if bits == 8 else cv2.convertScaleAbs(samples, alpha=2.0 ** (8 - bits))

@@ -5,6 +5,7 @@ light at the resolution of the colour planes, which is a quarter of the work. FF
 takes seconds to set up and several times as long for each frame.
 """
 
+from collections.abc import Sequence
 from functools import cache
 
 import cv2
@@ -19,6 +20,7 @@ _WHITE_NITS = 203.0
 _KNEE = 0.5
 """Light up to this share of white is kept as it is, and all that is brighter shares the rest."""
 _GAMMA = 2.4
+_BANDS = 32
 
 _BT2020_TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 _YUV_TO_RGB = np.array([[1, 0, 1.4746], [1, -0.16455, -0.57135], [1, 1.8814, 0]]) * 1023 / [876, 896, 896]
@@ -59,3 +61,20 @@ def tone_map(y: np.ndarray, u: np.ndarray, v: np.ndarray, transfer: int) -> Plan
     light = cv2.transform(_light_curve(transfer).take(signal, mode="clip"), _BT2020_TO_BT709)
     colour = cv2.convertScaleAbs(cv2.transform(light.clip(1e-6, 1) ** np.float32(1 / _GAMMA), _RGB_TO_UV))
     return luma_curve(transfer, 10).take(y, mode="clip"), colour[..., 0], colour[..., 1]
+
+
+def quick_colour(y: np.ndarray, u: np.ndarray, v: np.ndarray, transfer: int, bits: int) -> Sequence[np.ndarray]:
+    """The U and V of `tone_map`, from a table, to within a level or two. That is enough for the search."""
+    band = cv2.convertScaleAbs(cv2.resize(y, u.shape[::-1], interpolation=cv2.INTER_NEAREST), alpha=_BANDS / 2**bits)
+    across, down = (cv2.addWeighted(each, 2.0 ** (9 - bits), each, 0, -128, dtype=cv2.CV_8U) for each in (u, v))
+    places = cv2.merge([across.astype(np.int16), cv2.addWeighted(band, 256, down, 1, 0, dtype=cv2.CV_16S)])
+    return cv2.split(cv2.remap(_colour_table(transfer), places, None, cv2.INTER_NEAREST))
+
+
+@cache
+def _colour_table(transfer: int) -> np.ndarray:
+    """For each band of luma, 256×256 colours at steps of half a level. Those beyond them are garish, and rare."""
+    chroma = np.arange(256, 768, 2, dtype=np.uint16)
+    u, v = np.meshgrid(chroma, np.tile(chroma, _BANDS + 1))
+    y = np.repeat(np.arange(_BANDS + 1, dtype=np.uint16) * (1024 // _BANDS), 256 * 256).reshape(u.shape)
+    return cv2.merge(tone_map(y, u, v, transfer)[1:])

@@ -41,3 +41,12 @@ def test_the_output_is_tagged_as_ordinary_video(tmp_path):
     with open_source(tmp_path / "out.mp4") as source:
         picture = next(iter(source)).picture
     assert (picture.color_trc, picture.color_primaries, picture.colorspace) == (BT709, BT709, BT709)
+
+
+@pytest.mark.parametrize("transfer", [tone.PQ, tone.HLG])
+def test_the_quick_colour_is_near_the_true_one(transfer):
+    random = np.random.default_rng(0)
+    y, u, v = (random.integers(*span, (40, 40), np.uint16) for span in ((200, 700), (470, 550), (470, 550)))
+    y = y.repeat(2, 0).repeat(2, 1)
+    errors = np.array(tone.quick_colour(y, u, v, transfer, 10), int) - tone.tone_map(y, u, v, transfer)[1:]
+    assert np.abs(errors).mean() < 1.2
