@@ -45,3 +45,6 @@ class Images(PictureSink):
 
     def show(self, frame: Frame, paint: Paint) -> None:
         self._writer.write(frame, paint)
+
+    def close(self) -> None:
+        self._writer.close()

@@ -14,6 +14,7 @@ from streamdet.video.canvas import Canvas, Paint
 
 MARGIN = 0.25
 """What is added on each side of a box, as a share of its shorter side."""
+_RIM = 8  # pixels around paint that filters may read
 _WITH_ALPHA = (".png", ".webp", ".tif", ".tiff")
 
 
@@ -57,17 +58,30 @@ def save_image(path: AnyPath, frame: Frame, paint: Paint | None, quality: int) -
     alpha = frame.alpha() if suffix in _WITH_ALPHA else None
     if paint:
         canvas = Canvas.of(frame)
-        y, u, v = (plane.copy() for plane in canvas.planes)
+        before = [plane.copy() for plane in canvas.planes]
         paint(canvas)
-        recoloured = ((canvas.u != u) | (canvas.v != v)).repeat(2, axis=0).repeat(2, axis=1)
-        touched = (canvas.y != y) | recoloured[: frame.height, : frame.width]
-        touched = cv2.morphologyEx(touched.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))  # no pinholes
-        np.copyto(rgb, canvas.rgb(), where=touched[..., None] > 0)  # 4:2:0 planes could not hold the rest exactly
-        if alpha is not None:  # paint is opaque, or the alpha could still draw a face
-            alpha = np.where(touched, np.uint8(255), alpha)
+        _copy_paint(canvas, before, rgb, alpha)
     if alpha is not None:
         rgb = cv2.cvtColor(np.dstack([rgb, alpha]), cv2.COLOR_mRGBA2RGBA)
     write_bytes(path, encode_image(rgb, suffix, 75 + quality // 4))
+
+
+def _copy_paint(canvas: Canvas, before: list[np.ndarray], rgb: np.ndarray, alpha: np.ndarray | None) -> None:
+    """Change only the pixels that were painted, since 4:2:0 planes could not hold the others exactly."""
+    luma, u, v = (cv2.absdiff(plane, old) for plane, old in zip(canvas.planes, before, strict=True))
+    colour = cv2.resize(u | v, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    touched = luma | colour[: canvas.height, : canvas.width]
+    x, y, width, height = cv2.boundingRect(touched)
+    if not width:
+        return
+    left, right = _span(x - _RIM, x + width + _RIM, canvas.width)
+    top, bottom = _span(y - _RIM, y + height + _RIM, canvas.height)
+    area, halved = np.s_[top:bottom, left:right], np.s_[top // 2 : (bottom + 1) // 2, left // 2 : (right + 1) // 2]
+    touched = cv2.morphologyEx(touched[area], cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))  # no pinholes
+    painted = to_rgb([canvas.y[area], canvas.u[halved], canvas.v[halved]], canvas.matrix)
+    rgb[area] = cv2.copyTo(painted, touched, np.ascontiguousarray(rgb[area]))
+    if alpha is not None:  # paint is opaque, or the alpha could still draw a face
+        alpha[area][touched > 0] = 255
 
 
 def _span(low: float, high: float, length: int) -> tuple[int, int]:

@@ -34,8 +34,6 @@ class VideoWriter:
         check_video_path(path, still=source.info.still)
         check_quality(quality)
         self.path = Path(path)
-        self.written = 0
-        """Frames."""
         self._source, self._quality, self._matte = source, quality, matte
         self._format = FORMATS.get(self.path.suffix.lower())
         self._sound = source.sound if self._format and not mute and not matte else None
@@ -60,7 +58,6 @@ class VideoWriter:
                 self._add(frame, canvas, self._format)
             else:
                 write_bytes(self.path, encode_image(canvas.rgb(), self.path.suffix.lower(), 100))
-        self.written += 1
 
     def _add(self, frame: Frame, canvas: Canvas, format: Format) -> None:
         is_first = self._output is None
