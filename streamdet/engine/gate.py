@@ -4,6 +4,7 @@ Where they are computed, the later layers give exactly what they would if they w
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from streamdet.engine.head import LinearHead, head_output
 from streamdet.engine.jit import kernel
 from streamdet.engine.network import CHANNELS, LISTED, PADDING, SIDE, STRIDE, Network, fill_border, filter_listed
 from streamdet.engine.pyramid import BLOCK
-from streamdet.engine.scratch import scratch
+from streamdet.engine.scratch import buffer
 
 WINDOW = 3
 """The root reads this many cells down and across."""
@@ -47,9 +48,13 @@ class Gate:
 
         The result is `scratch` memory.
         """
-        room = cells.shape[0] * cells.shape[1] * max(self.network.layers[:, CHANNELS].tolist())
-        buffers = scratch("gated ping", room), scratch("gated pong", room)
+        room = cells.shape[0] * cells.shape[1] * self._widest
+        buffers = buffer("gated ping", room), buffer("gated pong", room)
         return _refine(cells, active, threshold, *self.root, *buffers, *self.network)
+
+    @cached_property
+    def _widest(self) -> int:
+        return int(self.network.layers[:, CHANNELS].max())
 
 
 @kernel

@@ -1,14 +1,20 @@
 """A picture at sizes an octave apart."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
+from streamdet.engine.crops import Plane, plane_of
+from streamdet.engine.jit import kernel
 from streamdet.yuv import NEUTRAL, Yuv
 
 BLOCK = 16
 """The side of the square that one walk of the tree answers for, in pixels of the level searched."""
+
+_Planes = Sequence[np.ndarray] | np.ndarray  # of one size
+_Levels = dict[float, _Planes]  # by scale
 
 
 def blocks_in(length: int) -> int:
@@ -21,17 +27,18 @@ class Pyramid:
 
     def __init__(self, picture: Yuv | np.ndarray) -> None:
         self.picture = picture if isinstance(picture, Yuv) else Yuv(picture)
-        self._luma, *self._chroma = ({1.0: plane} for plane in self.picture if plane is not None)
+        self._luma: _Levels = {1.0: [self.picture.luma]}
+        self._chroma: _Levels = {1.0: [plane for plane in self.picture[1:] if plane is not None]}
 
     def level(self, scale: float) -> np.ndarray:
         """The luma at `scale`: its point p is the picture's p / scale. Halving drops an odd last row or column."""
-        return writable(_level(self._luma, scale))
+        return writable(_level(self._luma, scale)[0])
 
     def chroma(self, scale: float) -> np.ndarray:
         """Cb and Cr of that level, uint8 (2, rows, columns), within a pixel of half its size."""
-        if self._chroma:
-            return np.array([_level(levels, scale) for levels in self._chroma], order="C")
-        return neutral_chroma(_level(self._luma, scale))
+        if self.picture.cb is None:
+            return neutral_chroma(_level(self._luma, scale)[0])
+        return np.ascontiguousarray(_level(self._chroma, scale))
 
 
 def neutral_chroma(luma: np.ndarray) -> np.ndarray:
@@ -44,19 +51,34 @@ def writable(image: np.ndarray) -> np.ndarray:
     return image if image.flags.c_contiguous and image.flags.writeable else image.copy()
 
 
-def _level(levels: dict[float, np.ndarray], scale: float) -> np.ndarray:
+def _level(levels: _Levels, scale: float) -> _Planes:
     if scale not in levels:
         if 2 * scale in levels and scale <= 0.5:
             levels[scale] = _halved(levels[2 * scale])
         elif scale == (octave := min(2.0 ** math.ceil(math.log2(scale)), 1.0)):
             levels[scale] = _halved(_level(levels, 2 * scale))
         else:  # a step of less than an octave, where bilinear sampling does not alias
-            source = _level(levels, octave)
-            factor = max(scale / octave, 1 / min(source.shape))
-            levels[scale] = cv2.resize(source, None, fx=factor, fy=factor, interpolation=cv2.INTER_LINEAR)
+            planes = _level(levels, octave)
+            factor = max(scale / octave, 1 / min(planes[0].shape))
+            levels[scale] = [cv2.resize(plane, None, fx=factor, fy=factor) for plane in planes]
     return levels[scale]
 
 
-def _halved(image: np.ndarray) -> np.ndarray:
-    height, width = image.shape[0] // 2 or 1, image.shape[1] // 2 or 1
-    return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+def _halved(planes: _Planes) -> np.ndarray:
+    height, width = planes[0].shape
+    out = np.empty((len(planes), height // 2 or 1, width // 2 or 1), np.uint8)
+    for n in range(len(out)):
+        _halve(plane_of(planes[n]), out, n)
+    return out
+
+
+@kernel
+def _halve(plane: Plane, out: np.ndarray, n: int) -> None:
+    """The rounded means of 2×2 pixels. OpenCV gives the same, in twice the time."""
+    pixels, height, width, pitch = plane
+    for y in range(out.shape[1]):
+        upper, lower, target = pixels[2 * y * pitch :], pixels[min(2 * y + 1, height - 1) * pitch :], out[n, y]
+        target[0] = (upper[0] + lower[0] + 1) >> 1  # if the plane is one pixel wide
+        for x in range(width // 2):
+            four = np.uint16(np.uint16(upper[2 * x]) + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2)
+            target[x] = four >> np.uint16(2)

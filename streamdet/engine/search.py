@@ -24,6 +24,7 @@ from streamdet.yuv import Yuv
 
 log = logging.getLogger(__name__)
 
+_NO_ROWS = np.empty((0, COLUMNS))
 _ALIKE = 0.5  # the IoU above which two candidates are not both worth a verifier's time
 _THOROUGH, _MAX_SLACK = 1.5, 2.6  # log-odds
 _GATE_SHARE = 0.6  # of the slack, as each block that passes the gate is costly
@@ -100,24 +101,18 @@ class Search:
         self, pyramid: Pyramid, slack: float = 0.0, *, changed: np.ndarray | None = None, work: np.ndarray | None = None
     ) -> np.ndarray:
         """What the tree finds, merged, with its own scores."""
-        header, features, tree, gate = self.model.header, self.model.features, self.model.tree, self.model.gate
-        side, found = BLOCK // features.reduction, [np.empty((0, COLUMNS))]
+        header, features = self.model.header, self.model.features
+        side, found = BLOCK // features.reduction, [_NO_ROWS]
         for scale, image in self.levels(pyramid):
             chroma = pyramid.chroma(scale / features.reduction) if features.colour else None
             grid = (-(-image.shape[0] // side), -(-image.shape[1] // side))
-            active = np.ones(grid, bool) if changed is None else _active_blocks(changed, scale, grid)
-            areas = [(0, grid[0], 0, grid[1])] if changed is None else _areas(active, self._context)
-            for top, bottom, left, right in areas:
-                area = (top, bottom, left, right)
-                tints = None if chroma is None else _part(chroma, area, side // 2)
-                cells, blocks = features.compute(_part(image, area, side), self._margin, tints), _part(active, area, 1)
-                tested = blocks.copy() if gate and work is not None else 0
-                if gate:
-                    cells = gate.refine(cells, blocks, header.gate_score - _GATE_SHARE * slack)
-                rows, cost = tree.walk(cells, features.cell, blocks, header.least_score, slack)
-                found.append(_to_picture(rows, left * BLOCK, top * BLOCK, scale))
-                if work is not None:
-                    _add_work(work, cost[..., 0] + tested, left, top, scale)
+            if changed is None:
+                found.append(self._walk(image, chroma, np.ones(grid, bool), slack, (0, 0, scale), work))
+                continue
+            active = _active_blocks(changed, scale, grid)
+            for area in _areas(active, self._context):
+                tints, place = None if chroma is None else _part(chroma, area, side // 2), (area[2], area[0], scale)
+                found.append(self._walk(_part(image, area, side), tints, _part(active, area, 1), slack, place, work))
         return weighted_nms(np.concatenate(found), _ALIKE if header.stages else header.overlap, header.support)
 
     def verify(self, picture: Yuv | np.ndarray, rows: np.ndarray, slack: float = 0.0) -> np.ndarray:
@@ -132,11 +127,41 @@ class Search:
             rows = rows[np.argsort(-rows[:, SCORE], kind="stable")]
         return rows
 
+    def _walk(
+        self,
+        image: np.ndarray,
+        chroma: np.ndarray | None,
+        blocks: np.ndarray,
+        slack: float,
+        place: tuple[int, int, float],
+        work: np.ndarray | None,
+    ) -> np.ndarray:
+        """The candidates in the true `blocks` of part of a level. `place` is its left and top block, and its scale."""
+        header, features, gate = self.model.header, self.model.features, self.model.gate
+        cells = features.compute(image, self._margin, chroma)
+        tested = blocks.copy() if gate and work is not None else 0
+        if gate:
+            cells = gate.refine(cells, blocks, header.gate_score - _GATE_SHARE * slack)
+        rows, cost = self.model.tree.walk(cells, features.cell, blocks, header.least_score, slack)
+        _to_picture(rows, *place)
+        if work is not None:
+            _add_work(work, cost[..., 0] + tested, *place)
+        return rows
+
     def _finish(self, rows: np.ndarray, threshold: float) -> np.ndarray:
-        slope, offset = self.model.header.calibration
-        rows[:, SCORE] = 0.5 + 0.5 * np.tanh((slope * rows[:, SCORE] + offset) / 2)
-        rows[:, POINTS + 2 * self.model.header.landmarks :] = np.nan
-        return rows[rows[:, SCORE] >= threshold]
+        header = self.model.header
+        return rows[: _calibrate(rows, *header.calibration, POINTS + 2 * header.landmarks, float(threshold))]
+
+
+@kernel
+def _calibrate(rows: np.ndarray, slope: float, offset: float, columns: int, threshold: float) -> int:
+    """Make the scores of sorted rows probabilities, blank all but `columns`, and count those that reach `threshold`."""
+    count = 0
+    for row in rows:
+        row[SCORE] = 0.5 + 0.5 * np.tanh((slope * row[SCORE] + offset) / 2)
+        row[columns:] = np.nan
+        count += row[SCORE] >= threshold
+    return count
 
 
 def _part(image: np.ndarray, area: tuple[int, int, int, int], side: int) -> np.ndarray:
@@ -146,12 +171,11 @@ def _part(image: np.ndarray, area: tuple[int, int, int, int], side: int) -> np.n
 
 
 @kernel
-def _to_picture(rows: np.ndarray, left: int, top: int, scale: float) -> np.ndarray:
+def _to_picture(rows: np.ndarray, left: int, top: int, scale: float) -> None:
     for row in rows:
         for x in (X, POINTS, POINTS + 2):
-            row[x], row[x + 1] = (row[x] + left) / scale, (row[x + 1] + top) / scale
+            row[x], row[x + 1] = (row[x] + left * BLOCK) / scale, (row[x + 1] + top * BLOCK) / scale
         row[WIDTH], row[HEIGHT] = row[WIDTH] / scale, row[HEIGHT] / scale
-    return rows
 
 
 @kernel

@@ -18,7 +18,7 @@ from streamdet.engine.crops import Plane, plane_of, sample_crop
 from streamdet.engine.head import LinearHead, head_output
 from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.network import PADDING, Network, room_needed, run_network
-from streamdet.engine.scratch import scratch
+from streamdet.engine.scratch import buffer
 from streamdet.rows import COLUMNS, HEIGHT, POINTS, SCORE, WIDTH, X, Y
 from streamdet.yuv import NEUTRAL, Yuv
 
@@ -60,7 +60,7 @@ class Verifier:
         so must score more to be worth further work.
         """
         room = _BATCH * room_needed(self.network.layers, self._inputs, *stage.crop, 0)
-        buffers = scratch("ping", room), scratch("pong", room)
+        buffers = buffer("ping", room), buffer("pong", room)
         rules = (stage.carry, stage.vouch, stage.least_score - slack, stage.sure, stage.blend, undersized)
         shape = (*stage.crop, self._inputs, stage.object_height, stage.object_width)
         return _judge(planes, rows, rules, shape, (*buffers, *self.network, *self.head))

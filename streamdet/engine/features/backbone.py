@@ -9,7 +9,7 @@ from streamdet.engine.contrast import COLOUR_BYTES, GREY, add_colour, local_cont
 from streamdet.engine.jit import kernel
 from streamdet.engine.network import CHANNELS, PADDING, SIDE, STRIDE, Network, fill_border, room_needed, run_network
 from streamdet.engine.pyramid import BLOCK, neutral_chroma
-from streamdet.engine.scratch import aligned, scratch
+from streamdet.engine.scratch import aligned, buffer
 
 _HALF_BLOCK = BLOCK // 2
 
@@ -34,11 +34,12 @@ class Backbone:
         self.reach = self.reduction * int(2 + network.layers[:, PADDING] @ np.r_[1, strides[:-1]])
 
     def compute(self, image: np.ndarray, margin: int, chroma: np.ndarray | None = None) -> np.ndarray:
-        height, width = (-(-side // _HALF_BLOCK) * _HALF_BLOCK for side in image.shape)
+        height, width = image.shape
+        height, width = height + -height % _HALF_BLOCK, width + -width % _HALF_BLOCK
         if chroma is None:
             chroma = neutral_chroma(image if self.colour else image[:0])
         room = room_needed(self.network.layers, self._inputs, height, width, margin)
-        buffers = scratch("ping", room), scratch("pong", max(room, image.size))
+        buffers = buffer("ping", room), buffer("pong", max(room, image.size))
         return _filter(image, chroma, height, width, self._inputs, margin, *buffers, *self.network)
 
     def arrays(self) -> dict[str, np.ndarray]:
