@@ -4,6 +4,7 @@ The rules are in docs/tracking.md.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 import streamdet
 from streamdet.source import open_source
 from streamdet_train.bench.redaction_scores import Labels, read_labels
+from streamdet_train.bench.timing import table
 from streamdet_train.bench.yunet import YuNet
 from streamdet_train.scoring import overlaps
 
@@ -77,21 +79,15 @@ def command(clips: Sequence[Path], yunet: str | None, full_scan: bool, seconds: 
     """Score what `detect` reports with default settings, against the labels in the folder `labels` beside CLIPS."""
     detector = YuNet(yunet) if yunet else None
     names = ["streamdet", *["--full-scan"] * full_scan, *["YuNet"] * bool(yunet)]
-    click.echo("| Clip | Faces | " + " | ".join(f"{name}: recall | false reports" for name in names) + " |")
-    click.echo("|---" * (2 + 2 * len(names)) + "|")
-    rows = []
+    rows = {}
     for clip in clips:
-        row = [ours(clip, seconds)]
+        row = rows[clip.stem] = [ours(clip, seconds)]
         row += [ours(clip, seconds, full_scan=True)] if full_scan else []
         row += [_yunet(clip, seconds, detector)] if detector else []
-        rows.append(row)
-        _print(clip.stem, row)
-    _print("all", [total(column) for column in zip(*rows, strict=True)])
+    rows["all"] = [total(column) for column in zip(*rows.values(), strict=True)]
+    header = ["Clip", "Faces", *(title for name in names for title in (f"{name}: recall", "false reports"))]
+    click.echo(table(header, ([name, row[0].faces, *chain(*map(_cells, row))] for name, row in rows.items())))
 
 
-def _print(name: str, row: list[Tally]) -> None:
-    cells = (
-        f"{f'{each.recall:.1f}%' if each.faces else '-'} | {each.false_reports:.1f}% ({each.false} of {each.reported})"
-        for each in row
-    )
-    click.echo(f"| {name} | {row[0].faces} | {' | '.join(cells)} |")
+def _cells(each: Tally) -> tuple[str, str]:
+    return f"{each.recall:.1f}%" if each.faces else "-", f"{each.false_reports:.1f}% ({each.false} of {each.reported})"

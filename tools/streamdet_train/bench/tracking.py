@@ -9,6 +9,7 @@ import click
 import streamdet
 from streamdet.engine.model import load_model
 from streamdet.engine.search import Search
+from streamdet_train.bench.timing import table
 from streamdet_train.data.jsonl import read_set
 from streamdet_train.data.split import split
 from streamdet_train.tracking.contest import contest, tracks_of
@@ -40,30 +41,32 @@ def command(
     sequences: Path | None, training: Path | None, empty: Sequence[Path], minutes: float, save_baseline: Path | None
 ) -> None:
     """Score both trackers on the same detections: simulated ones, and those of our models."""
-    click.echo("| Sequence | Tracker | HOTA | IDF1 | MOTA | Id switches |\n|---|---|---|---|---|---|")
-    simulated = contest(simulated_trials())
-    _print("simulated", simulated)
+    scores = {"simulated": contest(simulated_trials())}
     if save_baseline:
-        save_baseline.write_text(json.dumps(simulated, indent=2) + "\n", encoding="utf-8")
+        save_baseline.write_text(json.dumps(scores["simulated"], indent=2) + "\n", encoding="utf-8")
     if training:
-        _print("composed", contest(composed_trials(training, Search(load_model("face")), seeds=range(3))))
+        scores["composed"] = contest(composed_trials(training, Search(load_model("face")), seeds=range(3)))
     if sequences:
-        _sequences(sequences)
+        scores |= _sequences(sequences)
+    rows = [(name, tracker, *figures.values()) for name, own in scores.items() for tracker, figures in own.items()]
+    click.echo(table(["Sequence", "Tracker", "HOTA", "IDF1", "MOTA", "Id switches"], rows))
+    if sequences:
         _counts(sequences / "pets09.mp4")
     if empty:
         _empty(empty, minutes)
 
 
-def _sequences(folder: Path) -> None:
-    covered = []
+def _sequences(folder: Path) -> dict[str, dict[str, dict[str, float]]]:
+    scores, covered = {}, []
     for name, (model, min_size, min_iou) in _SEQUENCES.items():
         video = folder / f"{name}.mp4"
         trial = video_trial(video, Search(load_model(model), min_size=min_size))
         result = tracks_of(streamdet.detect(video, model=model, min_size=min_size))
-        _print(name, {"`streamdet detect`": score([(trial.truth, result)], min_iou)} | contest([trial], min_iou))
+        scores[name] = {"`streamdet detect`": score([(trial.truth, result)], min_iou)} | contest([trial], min_iou)
         if model == "face":
             covered.append(f"{coverage(trial.truth, result, min_iou):.1f}% of {name}")
-    click.echo(f"\nWith `streamdet detect`, one id covers {' and '.join(covered)}.")
+    click.echo(f"With `streamdet detect`, one id covers {' and '.join(covered)}.\n")
+    return scores
 
 
 def _counts(video: Path) -> None:
@@ -71,9 +74,8 @@ def _counts(video: Path) -> None:
     events = list(streamdet.detect(video, model=model, min_size=min_size, lines=LINES, zones=ZONES))
     truth = read_mot(video.with_suffix(".txt"), events[-1]["frames"])
     ours, theirs = counted(events), labelled(truth, (events[0]["width"], events[0]["height"]))
-    click.echo(f"\n| Line or zone on {video.stem} | Direction | Labels | streamdet |\n|---|---|---|---|")
-    for key in sorted(ours | theirs):
-        click.echo(f"| {key[0]} | {key[1]} | {theirs[key]} | {ours[key]} |")
+    rows = [(*key, theirs[key], ours[key]) for key in sorted(ours | theirs)]
+    click.echo("\n" + table([f"Line or zone on {video.stem}", "Direction", "Labels", "streamdet"], rows))
 
 
 def _empty(sets: Sequence[Path], minutes: float) -> None:
@@ -85,10 +87,5 @@ def _empty(sets: Sequence[Path], minutes: float) -> None:
             if event["type"] == "enter":
                 tracks[event["label"]] += 1
                 click.echo(f"{picture.path.name}: {event['label']} at {event['box']}", err=True)
-    click.echo("\n| Empty scenes | Minutes | Face tracks | Person tracks |\n|---|---|---|---|")
-    click.echo(f"| {len(pictures)} | {minutes:g} | {tracks['face']} | {tracks['person']} |")
-
-
-def _print(name: str, scores: dict[str, dict[str, float]]) -> None:
-    for tracker, figures in scores.items():
-        click.echo(f"| {name} | {tracker} | {' | '.join(map(str, figures.values()))} |")
+    row = (len(pictures), f"{minutes:g}", *tracks.values())
+    click.echo("\n" + table(["Empty scenes", "Minutes", "Face tracks", "Person tracks"], [row]))
