@@ -1,12 +1,18 @@
 """`streamdet-train bench video`: whole commands beside their peers."""
 
+import platform
+import re
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import av
 import click
 
+from streamdet.engine.simd import SIMD
+from streamdet.runtime.cores import usable_cores
 from streamdet.video.formats import DEFAULT_QUALITY, FORMATS
 from streamdet_train.bench import video_library, video_live, video_sizes
 from streamdet_train.bench.timed import STREAMDET, Bench, Table, Video, ffmpeg, timed
@@ -19,16 +25,23 @@ _WITHOUT_B_FRAMES = {
 }
 
 
+def _beside_decoding(video: Video) -> tuple[float, float]:
+    """Frames a second of decoding alone and of `detect`: the better of two runs each, in turns."""
+    runs = [(timed(*_PEER, video.path).wall, timed(*STREAMDET, "detect", video.path).wall) for _ in range(2)]
+    decoding, ours = (video.frames / min(seconds) for seconds in zip(*runs, strict=True))
+    return decoding, ours
+
+
 def speed(bench: Bench) -> Table:
     """Frames a second of the whole command, start-up included. `detect` searches four or five frames a second and
     follows faces between them, so compare it with YuNet on five frames a second and a tracker, and compare --full-scan
-    with YuNet on every frame. Those two that search every frame run on a third of the length."""
+    with YuNet on every frame. Those two that search every frame run on a third of the length. Decoding is PyAV's, with
+    threads; it and `detect` take the better of two runs."""
 
     def rows() -> Iterator[tuple[object, ...]]:
         for clip in bench.large:
             video, third = (clip.looped(bench.seconds / part, bench.folder) for part in (1, 3))
-            decoding = video.frames / timed(*_PEER, video.path).wall
-            ours = video.frames / timed(*STREAMDET, "detect", video.path).wall
+            decoding, ours = _beside_decoding(video)
             sparse = video.frames / timed(*_PEER, video.path, bench.yunet, 5).wall
             full = third.frames / timed(*STREAMDET, "detect", third.path, "--full-scan").wall
             peer = third.frames / timed(*_PEER, third.path, bench.yunet).wall
@@ -56,14 +69,14 @@ def no_b_frames(bench: Bench) -> Table:
 
 
 def output(bench: Bench) -> Table:
-    """Frames a second with -o, beside FFmpeg's plain transcode at the same settings, on a third of the length."""
+    """Frames a second with -o, beside FFmpeg's plain transcode at the same settings, on half the length."""
     settings = [
         part for pair in FORMATS[".mp4"].video_options(DEFAULT_QUALITY).items() for part in (f"-{pair[0]}", pair[1])
     ]
 
     def rows() -> Iterator[tuple[object, ...]]:
         for clip in bench.large:
-            video, out = clip.looped(bench.seconds / 3, bench.folder), bench.folder / "out.mp4"
+            video, out = clip.looped(bench.seconds / 2, bench.folder), bench.folder / "out.mp4"
             plain = timed(*ffmpeg(), "-i", video.path, "-c:v", "libx264", *settings, out).wall
             ours = timed(*STREAMDET, "detect", video.path, "-o", out, "--overwrite").wall
             yield clip.path.stem, f"{video.frames / plain:.0f}", f"{video.frames / ours:.0f}", f"{plain / ours:.0%}"
@@ -75,6 +88,7 @@ PARTS: dict[str, Callable[[Bench], Table]] = {
     "speed": speed,
     "no-b-frames": no_b_frames,
     "output": output,
+    "accuracy": video_library.accuracy,
     "serial": video_library.serial,
     "stream": video_library.stream,
     "start": video_sizes.start,
@@ -93,9 +107,19 @@ def command(clips: tuple[Path, ...], yunet: str, seconds: float, only: tuple[str
     """Time whole commands on CLIPS, which are MP4 files, beside decoding alone, YuNet loops and FFmpeg.
 
     Speed is measured on those of 720p and up. Every input's length scales with --seconds. It needs Linux and ffmpeg.
+    Accuracy is measured on those that have labels in the folder `labels` beside them.
     """
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench.of(clips, yunet, seconds, Path(folder))
         timed(*STREAMDET, "detect", clips[0], "--end", 0.5)  # compiles, if need be
+        click.echo(_machine() + "\n")
         for name in only or PARTS:
+            began = time.perf_counter()
             click.echo(" ".join((PARTS[name].__doc__ or "").split()) + "\n\n" + table(*PARTS[name](bench)) + "\n")
+            click.echo(f"{name} took {time.perf_counter() - began:.0f} s\n", err=True)
+
+
+def _machine() -> str:
+    named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text(encoding="utf-8"))
+    versions = f"Python {platform.python_version()}, PyAV {av.__version__}"
+    return f"{usable_cores()} cores of {named[1] if named else platform.machine()}, with {SIMD.name}; {versions}."

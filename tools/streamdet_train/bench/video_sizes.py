@@ -1,5 +1,7 @@
 """Start-up, small and large inputs, and archives."""
 
+import math
+import shutil
 import statistics
 import subprocess
 import time
@@ -9,6 +11,11 @@ from pathlib import Path
 import streamdet
 from streamdet.events import encode, read_events
 from streamdet_train.bench.timed import STREAMDET, Bench, Table, Video, ffmpeg, proportional_megabytes, timed
+
+_AS_A_PHONE = (
+    *("-c:v", "libx265", "-preset", "ultrafast", "-x265-params", "log-level=0", "-pix_fmt", "yuv420p10le"),
+    *("-color_trc", "arib-std-b67", "-color_primaries", "bt2020", "-colorspace", "bt2020nc"),
+)
 
 
 def start(bench: Bench) -> Table:
@@ -50,6 +57,12 @@ def sizes(bench: Bench) -> Table:
     image, uhd, events = folder / "image.jpg", folder / "uhd.mp4", folder / "events.jsonl"
     timed(*ffmpeg(), "-i", medium.path, "-frames:v", 1, image)
     timed(*ffmpeg(), "-i", medium.path, "-t", 1, "-an", "-s", "3840x2160", "-preset", "superfast", uhd)
+    photos, hdr = folder / "photos", folder / "hdr.mp4"
+    photos.mkdir()
+    timed(*ffmpeg(), "-i", medium.path, "-frames:v", 1, "-s", "4032x3024", "-q:v", 3, photos / "a.jpg")
+    for number in range(count := math.ceil(24 * scale)):
+        shutil.copy(photos / "a.jpg", photos / f"photo-{number}.jpg")
+    timed(*ffmpeg(), "-i", medium.path, "-t", 1, "-an", "-s", "1920x1080", *_AS_A_PHONE, hdr)
     short = medium.looped(3, folder).path
 
     def row(name: str, *arguments: object) -> tuple[object, ...]:
@@ -66,6 +79,9 @@ def sizes(bench: Bench) -> Table:
             long = small.looped(60 * minutes, folder).path
             yield row(f"detect, {minutes:g} min of {small.height}p", "detect", long, "--events", events, "--overwrite")
         yield row(f"detect, {10 * scale:g} s of 4K", "detect", Video.at(uhd).looped(10 * scale, folder).path)
+        yield row(f"detect, {20 * scale:g} s of 1080p HDR", "detect", Video.at(hdr).looped(20 * scale, folder).path)
+        for name in ("detect", "redact"):
+            yield row(f"{name} -o, {count + 1} photos of 12 megapixels", name, photos, "-o", folder / name)
         programme = medium.looped(600 * scale, folder).path
         yield row(f"detect --every 4, {10 * scale:g} min of {medium.height}p", "detect", programme, "--every", 4)
         for seconds in (3, 30 * scale):
