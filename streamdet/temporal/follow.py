@@ -21,6 +21,7 @@ NO_ROWS = np.empty((0, COLUMNS))
 _SAME, _STEADY = 0.45, 0.7  # the overlap of two boxes of one object, and of one that has not moved far
 _CENTRED, _RETRIES = 0.85, 2  # the overlap with its seed within which a verifier was trained, and tries to reach it
 _UNLIKE = 9.0  # the ratio of areas at which boxes are of two objects, however they overlap
+_CLEAR = 0.9  # a score
 _REACH = 1.0  # box heights around its last centre in which a lost object is searched for
 _SHRINK = 0.5  # of its last height, the least that it may now have
 
@@ -64,6 +65,11 @@ class Follower:
     def stay(self, rows: np.ndarray, others: np.ndarray) -> bool:
         """Whether the sure ones of `rows` are among `others` too, in much the same place."""
         return not len(apart(self._sure(rows), others, _STEADY))
+
+    def clear(self, rows: np.ndarray) -> int:
+        """How many are objects of the size that was asked for, beyond doubt."""
+        score = max(_CLEAR, self._threshold)
+        return sum(row[SCORE] >= score and row[HEIGHT] >= self._search.min_size for row in rows.tolist())
 
     def _sure(self, rows: np.ndarray) -> np.ndarray:
         return rows[rows[:, SCORE] >= self._threshold]

@@ -4,7 +4,8 @@ Note [Search in time]: it goes from coarse to fine. The tree searches frames at 
 there only the blocks that have changed. Known objects are followed through frames half as far apart, and an object
 that a search finds for the first time is followed backwards to where it appeared. The frames between those are looked
 at only where something happened: an object came, went or moved far, or the picture jumped, as at a cut, and then both
-sides are searched. The tracker interpolates the rest. Only a jump is worth decoding a `skippable` frame for.
+sides are searched. The tracker interpolates the rest. Only a jump, or an object that comes and soon goes, is
+worth decoding a `skippable` frame for.
 
 All of this depends on the video alone, so results are the same for any number of workers. In a live source every frame
 is looked at, and nothing is followed backwards.
@@ -35,6 +36,7 @@ LIVE_INTERVAL = 0.095
 """The least time between searches of a live source."""
 
 _THRIFT = 0.14  # seconds more, in a caller's own loop, after a search that cost as much as a full one
+_BRIEF = 0.5  # seconds for which a view waits to see whether a new object goes again
 _MAX_HELD, _MAX_HELD_PIXELS = 32, 96 << 20  # of frames that wait to be followed backwards
 
 
@@ -73,18 +75,27 @@ class StreamSearch:
         if not self._followers:
             yield from self._results(views)
             return
+        before, waiting = None, []  # the last view that was given out, and those since
+        for more in self._rounds(views):
+            waiting += more
+            if before and self._exceeds(waiting[-1], before) and _may_wait(before, waiting):
+                continue  # to see whether the newcomer stays
+            yield from self._results(self._with_brief(before, waiting) if before else waiting)
+            before, waiting = waiting[-1], []
+        yield from self._results(waiting)
+
+    def _rounds(self, views: Iterator[View]) -> Iterator[list[View]]:
+        """The views from one search to the next, with the objects followed through them."""
         held: list[View] = []
         view = next(views, None)
         while view:
             after = next(views, None)
-            count = sum(1 + len(each.passed) for each in (*held, view))
-            full = count >= _MAX_HELD or count * view.picture.luma.size > _MAX_HELD_PIXELS
-            due = not after or view.jump or after.jump or full or after.time - self._searched_at > INTERVAL
-            if due:
+            due = not after or view.jump or after.jump or after.time - self._searched_at > INTERVAL
+            if due := due or _are_many([*held, view]):
                 self._search(view)
             held += self._forwards(view)
             if due:
-                yield from self._results(self._backwards(held))
+                yield self._backwards(held)
                 held = []
             view = after
 
@@ -158,6 +169,24 @@ class StreamSearch:
         self._last = held[-1]
         return views[::-1]
 
+    def _exceeds(self, view: View, other: View) -> bool:
+        """Whether it has more clear objects of some label than the other has at all."""
+        return any(each.clear(view.rows[label]) > len(other.rows[label]) for label, each in self._followers.items())
+
+    def _with_brief(self, before: View, views: list[View]) -> list[View]:
+        """If an object both comes and goes, each frame is much of it, so look at all those where it does either."""
+        if not any(self._exceeds(view, before) and self._exceeds(view, views[-1]) for view in views):
+            return views
+        finer = []
+        for earlier, view in pairwise([before, *views]):
+            if (goes := self._exceeds(earlier, view)) or self._exceeds(view, earlier):
+                between = view.refine(skippable=True)
+                for source, target in pairwise([earlier, *between] if goes else [view, *reversed(between)]):
+                    self._follow_back(target, source)
+                finer += between
+            finer.append(view)
+        return finer
+
     def _follow_back(self, view: View, later: View) -> None:
         for label, follower in self._followers.items():
             rows, recover = view.rows.get(label, NO_ROWS), bool(self._sparse) and not later.can_refine
@@ -175,3 +204,13 @@ class StreamSearch:
         frame.work_map = self._last_work = self._last_work if work is None else work
         kept = frame if self._keep_frames else None
         return Result(frame.index, frame.time, observation, frame.wall_time, frame.file, kept, self._last_work)
+
+
+def _are_many(views: list[View]) -> bool:
+    count = sum(1 + len(view.passed) for view in views)
+    return count >= _MAX_HELD or count * views[-1].picture.luma.size > _MAX_HELD_PIXELS
+
+
+def _may_wait(before: View, views: list[View]) -> bool:
+    has_skipped = any(frame.skippable for view in views for frame in view.passed)
+    return has_skipped and views[-1].time - before.time < _BRIEF and not _are_many(views)

@@ -46,11 +46,11 @@ class View:
         """Whether any frame that was passed over is decoded."""
         return not all(frame.skippable for frame in self.passed)
 
-    def refine(self) -> list["View"]:
-        """Views of those frames, to come before this one."""
+    def refine(self, *, skippable: bool = False) -> list["View"]:
+        """Views of those frames, or with `skippable` of all, to come before this one."""
         views, passed, self.passed = [], self.passed, []
         for frame in passed:
-            if frame.skippable:
+            if frame.skippable and not skippable:
                 self.passed.append(frame)
             else:
                 views.append(view := View.of(frame))

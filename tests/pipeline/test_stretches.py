@@ -148,8 +148,7 @@ def test_cuts_fall_on_the_frames_of_a_full_scan(tmp_path, monkeypatch, large):
 def test_a_face_that_shows_for_a_quarter_of_a_second_is_found(tmp_path, kind):
     pictures = [scene((20 + 100 * (n // 43 % 3), 50)) if n % 43 >= 30 and n % 43 < 36 else ground() for n in range(258)]
     found = np.reshape(counts(streamdet.detect(encoded(tmp_path / kind, pictures, kind))), (6, 43))
-    assert found[:, 30:36].sum(1).tolist() == found.sum(1).tolist()
-    assert found.sum(1).min() >= 4  # its first and last frames may have been skipped
+    assert found.tolist() == [[0] * 30 + [1] * 6 + [0] * 7] * 6
 
 
 def test_a_run_that_is_stopped_is_not_complete_though_all_packets_were_read(videos):
