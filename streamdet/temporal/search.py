@@ -78,7 +78,8 @@ class StreamSearch:
         before, waiting = None, []  # the last view that was given out, and those since
         for more in self._rounds(views):
             waiting += more
-            if before and self._exceeds(waiting[-1], before) and _may_wait(before, waiting):
+            may_wait = before and not self._scanned and more[-1].time - before.time < _BRIEF
+            if before and may_wait and self._exceeds(more[-1], before) and not _are_many(waiting):
                 continue  # to see whether the newcomer stays
             yield from self._results(self._with_brief(before, waiting) if before else waiting)
             before, waiting = waiting[-1], []
@@ -209,8 +210,3 @@ class StreamSearch:
 def _are_many(views: list[View]) -> bool:
     count = sum(1 + len(view.passed) for view in views)
     return count >= _MAX_HELD or count * views[-1].picture.luma.size > _MAX_HELD_PIXELS
-
-
-def _may_wait(before: View, views: list[View]) -> bool:
-    has_skipped = any(frame.skippable for view in views for frame in view.passed)
-    return has_skipped and views[-1].time - before.time < _BRIEF and not _are_many(views)
