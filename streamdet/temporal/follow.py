@@ -1,7 +1,7 @@
 """Following one model's objects from frame to frame, by its verifiers alone.
 
-The verifiers are tried where each object was last seen. If a sure one is not there, the tree searches around that
-place. Nothing here predicts motion or gives ids; that is the tracker's work.
+The verifiers are tried where each object would be if it kept its last step. If a sure one is not there, the tree
+searches around that place. Nothing here gives ids; that is the tracker's work.
 """
 
 import copy
@@ -21,7 +21,8 @@ NO_ROWS = np.empty((0, COLUMNS))
 _SAME, _STEADY = 0.45, 0.7  # the overlap of two boxes of one object, and of one that has not moved far
 _CENTRED, _RETRIES = 0.85, 2  # the overlap with its seed within which a verifier was trained, and tries to reach it
 _UNLIKE = 9.0  # the ratio of areas at which boxes are of two objects, however they overlap
-_CLEAR = 0.9  # a score
+_CLEAR, _CROWD = 0.9, 4  # a score, and a number of objects
+_MIN_STEP, _MAX_STEP = 0.04, 0.8  # box heights: less is jitter, and more is another object
 _REACH = 1.0  # box heights around its last centre in which a lost object is searched for
 _SHRINK = 0.5  # of its last height, the least that it may now have
 
@@ -34,51 +35,57 @@ class Follower:
         self.last = NO_ROWS
         """The rows of the last frame."""
         self._missing = NO_ROWS  # seen lately, but not in the last frame
+        self._earlier, self._times = NO_ROWS, (0.0, 0.0)  # the rows of the frame before the last, and both times
 
     def forget(self) -> None:
         """The next frame has nothing to do with the last."""
         self.last = self._missing = NO_ROWS
 
     def follow(
-        self, picture: Yuv, found: np.ndarray | None, searched: np.ndarray | None, *, recover: bool
+        self, time: float, picture: Yuv, found: np.ndarray | None, searched: np.ndarray | None, *, recover: bool
     ) -> np.ndarray:
         """The rows of the next frame. If the tree `found` some there, it searched those blocks, or all for None."""
-        seeds = _joined(self.last, self._missing)
+        before, last = self._times
+        expected = moved_on(
+            self.last, self._earlier, min((time - last) / (last - before), 2.0) if last > before else 0.0
+        )
+        seeds = _joined(expected, self._missing)
         if found is None:
-            rows = self._verify(picture, seeds, NO_ROWS)
+            rows = self.verify(picture, seeds, NO_ROWS)
         else:  # a doubtful object that the tree does not find again would otherwise be followed for ever
             kept = seeds[:, SCORE] >= self._threshold
             if searched is not None and not kept.all():
                 centres = (seeds[:, [Y, X]] + seeds[:, [HEIGHT, WIDTH]] / 2) // BLOCK
                 kept |= ~searched[tuple(np.clip(centres, 0, np.subtract(searched.shape, 1)).astype(int).T)]
-            rows, seeds = self._verify(picture, seeds[kept], found), self._sure(self.last)
+            rows, seeds = self.verify(picture, seeds[kept], found), self._sure(expected)
         if recover and (found is None or searched is not None):
-            rows = self._recover(picture, self.last, rows)
+            rows = self._recover(picture, expected, rows)
+        self._earlier, self._times = self.last, (last, time)
         self.last, self._missing = rows, apart(seeds, rows, _SAME)
         return rows
 
-    def follow_back(self, picture: Yuv, rows: np.ndarray, later: np.ndarray, *, recover: bool) -> np.ndarray:
-        """A frame's `rows`, with any objects added that only a frame after it has, in `later`."""
-        rows = self._verify(picture, later, rows)
-        return self._recover(picture, later, rows) if recover else rows
+    def verify(self, picture: Yuv, seeds: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """`rows`, and the other objects that the verifiers find at `seeds`."""
+        if not len(seeds := apart(seeds, rows, _SAME)):
+            return rows
+        return _joined(rows, apart(self._home_in(picture, seeds, _RETRIES), rows, _SAME))
 
     def stay(self, rows: np.ndarray, others: np.ndarray) -> bool:
         """Whether the sure ones of `rows` are among `others` too, in much the same place."""
         return not len(apart(self._sure(rows), others, _STEADY))
 
-    def clear(self, rows: np.ndarray) -> int:
-        """How many are objects of the size that was asked for, beyond doubt."""
-        score = max(_CLEAR, self._threshold)
-        return sum(row[SCORE] >= score and row[HEIGHT] >= self._search.min_size for row in rows.tolist())
+    def has_more(self, rows: np.ndarray, *others: np.ndarray) -> bool:
+        """Whether `rows` outnumber each of `others`, and have a clear object that is nowhere near any of theirs.
+
+        It is false in a crowd, where one is glimpsed all the time.
+        """
+        if not max(map(len, others)) < min(len(rows), _CROWD):
+            return False
+        new = apart(rows, np.concatenate(others), 0.0)
+        return bool(np.any((new[:, SCORE] >= max(_CLEAR, self._threshold)) & (new[:, HEIGHT] >= self._search.min_size)))
 
     def _sure(self, rows: np.ndarray) -> np.ndarray:
         return rows[rows[:, SCORE] >= self._threshold]
-
-    def _verify(self, picture: Yuv, seeds: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """`rows`, and the other objects that the verifiers find at `seeds`."""
-        if not len(seeds := apart(seeds, rows, _SAME)):
-            return rows
-        return _joined(rows, apart(self._home_in(picture, seeds, _RETRIES), rows, _SAME))
 
     def _home_in(self, picture: Yuv, seeds: np.ndarray, retries: int) -> np.ndarray:
         """A verifier makes up only part of a long step, and scores it low, so it is asked again from where it led."""
@@ -119,6 +126,22 @@ def _span(centre: float, reach: float, unit: int) -> slice:
 
 def _joined(rows: np.ndarray, more: np.ndarray) -> np.ndarray:
     return np.concatenate((rows, more)) if len(rows) and len(more) else rows if len(rows) else more
+
+
+@kernel
+def moved_on(rows: np.ndarray, earlier: np.ndarray, steps: float) -> np.ndarray:
+    """`rows`, each moved on by so many of the steps that it took from the nearest `earlier` one of its size."""
+    moved = rows.copy()
+    for row in moved:
+        nearest, across, down = (_MAX_STEP * row[HEIGHT]) ** 2, 0.0, 0.0
+        for other in earlier:
+            x = row[X] - other[X] + (row[WIDTH] - other[WIDTH]) / 2
+            y = row[Y] - other[Y] + (row[HEIGHT] - other[HEIGHT]) / 2
+            if x * x + y * y < nearest and 0.7 < other[HEIGHT] / row[HEIGHT] < 1.4:
+                nearest, across, down = x * x + y * y, x, y
+        if across * across + down * down > (_MIN_STEP * row[HEIGHT]) ** 2:
+            row[X], row[Y] = row[X] + steps * across, row[Y] + steps * down
+    return moved
 
 
 @kernel

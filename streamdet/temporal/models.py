@@ -7,7 +7,7 @@ from streamdet.engine.model import load_model
 from streamdet.engine.search import Search
 from streamdet.engine.turned import TurnedSearch
 from streamdet.settings import Settings
-from streamdet.temporal.follow import NO_ROWS, apart
+from streamdet.temporal.follow import NO_ROWS, apart, moved_on
 from streamdet.temporal.targets import Target, file_of, targets_of
 
 Models = list[tuple[Target, Search]]
@@ -25,5 +25,6 @@ def load_models(settings: Settings, *, separate: bool = False) -> Models:
 def _search(file: Path, version: tuple[int, ...], min_size: float, thorough: bool, turned: bool) -> Search:
     search = (TurnedSearch if turned else Search)(load_model(file), min_size=min_size, thorough=thorough)
     search.compile()
-    apart(NO_ROWS, NO_ROWS, 0.0)
+    for kernel in (apart, moved_on):
+        kernel(NO_ROWS, NO_ROWS, 0.0)
     return search

@@ -79,7 +79,7 @@ class StreamSearch:
         for more in self._rounds(views):
             waiting += more
             may_wait = before and not self._scanned and more[-1].time - before.time < _BRIEF
-            if before and may_wait and self._exceeds(more[-1], before) and not _are_many(waiting):
+            if before and may_wait and self._has_more(more[-1], before) and not _are_many(waiting):
                 continue  # to see whether the newcomer stays
             yield from self._results(self._with_brief(before, waiting) if before else waiting)
             before, waiting = waiting[-1], []
@@ -136,7 +136,9 @@ class StreamSearch:
         for label, follower in self._followers.items():
             if view.jump:
                 follower.forget()
-            view.rows[label] = follower.follow(view.picture, view.found.get(label), view.changed, recover=recover)
+            view.rows[label] = follower.follow(
+                view.time, view.picture, view.found.get(label), view.changed, recover=recover
+            )
 
     def _forwards(self, view: View) -> list[View]:
         """Follow objects into the view; if any was lost or moved far, by way of the frames before it."""
@@ -170,17 +172,19 @@ class StreamSearch:
         self._last = held[-1]
         return views[::-1]
 
-    def _exceeds(self, view: View, other: View) -> bool:
-        """Whether it has more clear objects of some label than the other has at all."""
-        return any(each.clear(view.rows[label]) > len(other.rows[label]) for label, each in self._followers.items())
+    def _has_more(self, view: View, *others: View) -> bool:
+        return any(
+            follower.has_more(view.rows[label], *(other.rows[label] for other in others))
+            for label, follower in self._followers.items()
+        )
 
     def _with_brief(self, before: View, views: list[View]) -> list[View]:
         """If an object both comes and goes, each frame is much of it, so look at all those where it does either."""
-        if not any(self._exceeds(view, before) and self._exceeds(view, views[-1]) for view in views):
+        if not any(self._has_more(view, before, views[-1]) for view in views):
             return views
         finer = []
         for earlier, view in pairwise([before, *views]):
-            if (goes := self._exceeds(earlier, view)) or self._exceeds(view, earlier):
+            if (goes := self._has_more(earlier, view)) or self._has_more(view, earlier):
                 between = view.refine(skippable=True)
                 for source, target in pairwise([earlier, *between] if goes else [view, *reversed(between)]):
                     self._follow_back(target, source)
@@ -190,8 +194,7 @@ class StreamSearch:
 
     def _follow_back(self, view: View, later: View) -> None:
         for label, follower in self._followers.items():
-            rows, recover = view.rows.get(label, NO_ROWS), bool(self._sparse) and not later.can_refine
-            view.rows[label] = follower.follow_back(view.picture, rows, later.rows[label], recover=recover)
+            view.rows[label] = follower.verify(view.picture, later.rows[label], view.rows.get(label, NO_ROWS))
 
     def _results(self, views: Iterable[View]) -> Iterator[Result]:
         for view in views:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import streamdet
 from streamdet.engine.search import Search
 from streamdet.temporal.changes import Changes
-from streamdet.temporal.follow import apart
+from streamdet.temporal.follow import apart, moved_on
 from tests.pipeline.scenes import busy, counts, ground, of_type, scene, search
 
 
@@ -144,3 +144,11 @@ def test_sensor_noise_is_not_a_change():
     noisy = [(ground(size=(1280, 720)) + random.normal(0, 2, (720, 1280))).astype(np.uint8) for _ in range(4)]
     assert [changes.take(picture) is None for picture in noisy] == [True, False, False, False]
     assert not changes.take(noisy[1]).any()
+
+
+def test_an_object_is_expected_where_its_last_step_leads():
+    earlier, rows = (
+        rows_of([(0, 0, 40, 40), (200, 0, 40, 40)]),
+        rows_of([(10, 4, 40, 40), (200.5, 0, 40, 40), (400, 0, 9, 9)]),
+    )
+    assert moved_on(rows, earlier, 1.5)[:, :2].tolist() == [[25, 10], [200.5, 0], [400, 0]]
