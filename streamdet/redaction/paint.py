@@ -35,6 +35,15 @@ def paint_matte(canvas: Canvas, covers: Iterable[Cover]) -> None:
 
 def opacity_of(cover: Cover, rows: slice, columns: slice) -> np.ndarray:
     """For each pixel of a part of the picture, float32 from 0 to 1."""
+    opacity = _outlined(cover, rows, columns)
+    for clearing in cover.clearings:
+        opacity = opacity * (1 - _outlined(clearing, rows, columns))
+    if cover.clearings and not cover.hidden:
+        opacity = 1 - (1 - opacity) * (1 - _outlined(cover.core, rows, columns))
+    return opacity
+
+
+def _outlined(cover: Cover, rows: slice, columns: slice) -> np.ndarray:
     step = max(int(cover.feather / _EDGE_SAMPLES), 1)
     x = np.arange(columns.start, columns.stop, step, dtype=np.float32) + np.float32(step / 2 - cover.x)
     y = np.arange(rows.start, rows.stop, step, dtype=np.float32)[:, None] + np.float32(step / 2 - cover.y)

@@ -49,6 +49,7 @@ class Place(NamedTuple):
     slack_y: float
     doubt: bool
     guessed: bool
+    score: float  # the mean of the detections around this time, and 0 if it is guessed
 
 
 class Path:
@@ -76,15 +77,22 @@ class Path:
             return None
         return self._beyond(at - 1, before) if before < after else self._beyond(at, -after)
 
+    def nearest(self, time: float, score: float) -> list[Mark]:
+        """The last detection up to `time` that has this score, and the first after it."""
+        at = bisect_right(self.marks, time, key=_TIME)
+        sides = reversed(self.marks[:at]), self.marks[at:]
+        return [found for side in sides if (found := next((mark for mark in side if mark.score >= score), None))]
+
     def _near(self, time: float, seconds: float) -> list[Mark]:
         marks = self.marks
         return marks[bisect_left(marks, time - seconds, key=_TIME) : bisect_right(marks, time + seconds, key=_TIME)]
 
     def _seen(self, index: int) -> Place:
         mark, near = self.marks[index], self._near(self.marks[index].time, _SMOOTH)
-        total = width = height = turn_x = turn_y = 0.0
+        total = width = height = turn_x = turn_y = nearness = 0.0
         for other in near:
-            weight = (1.001 - abs(other.time - mark.time) / _SMOOTH) * (other.score + 0.01)
+            nearness += (share := 1.001 - abs(other.time - mark.time) / _SMOOTH)
+            weight = share * (other.score + 0.01)
             total, width, height = total + weight, width + weight * other.width, height + weight * other.height
             turn_x += weight * cos(radians(2 * other.tilt))
             turn_y += weight * sin(radians(2 * other.tilt))
@@ -103,6 +111,7 @@ class Path:
             share * abs(steps[-1].y - steps[0].y) + max(0.9 * height - mark.height, 0) / 2,
             any(other.doubt for other in self._near(mark.time, _AROUND_DOUBT)),
             False,
+            total / nearness - 0.01,
         )
 
     def _between(self, index: int, before: float, after: float) -> Place:
@@ -113,7 +122,7 @@ class Path:
         unsteady = share * (1 - share)  # it may have made its move early or late
         slack_x += spread + unsteady * abs(last.x - first.x)
         slack_y += spread + unsteady * abs(last.y - first.y)
-        return Place(x, y, width, height, tilt, slack_x, slack_y, first.doubt or last.doubt, True)
+        return Place(x, y, width, height, tilt, slack_x, slack_y, first.doubt or last.doubt, True, 0.0)
 
     def _beyond(self, index: int, away: float) -> Place:
         """From where the object was at an end to where it would be `away` seconds later, or earlier if negative."""
@@ -133,6 +142,7 @@ class Path:
             slack_x=place.slack_x + abs(half_x) + spread,
             slack_y=place.slack_y + abs(half_y) + spread,
             guessed=True,
+            score=0.0,
         )
 
 

@@ -12,10 +12,13 @@ from streamdet.events.structs import Covering
 from streamdet.redaction.covers import Cover
 from streamdet.redaction.judge import Judge
 from streamdet.redaction.path import MAX_GAP, Mark, Path, Place
+from streamdet.tracks.bodies import FACE
 
 _SURE = 0.25, MAX_GAP  # seconds that a cover goes on beyond an end of its track, and through a gap
 _DOUBTFUL = 0.125, 0.5
 _MARGIN = 1.0  # pixels, for colour planes of half the size
+_STEADY = 0.8  # the score of a face in plain view
+_LATELY = 0.1  # seconds
 
 
 class Planned(NamedTuple):
@@ -98,6 +101,7 @@ class Planner:
             starts.popleft()
         shot = starts[0], starts[1] if len(starts) > 1 else inf
         covers = [*untracked, *map(Cover.of_box, self._added.boxes(time, until))]
+        places = {}
         for track, path in list(self._paths.items()):
             path.forget(time)
             if not path.marks:
@@ -105,11 +109,32 @@ class Planner:
                 continue
             reach, gap = _SURE if self.judge.verdict(track).sure else _DOUBTFUL
             if place := path.place(time, max(reach, 1.5 * self._period), gap, shot):
-                covers.append(self._cover(track, path.label, place, *scale))
+                places[track] = place
+        covers += self._covers(places, time, scale)
         for track in self._ended - self._paths.keys():
             self._ended.remove(track)
             self.judge.forget(track)
         return Planned(frame, time, covers)
+
+    def _covers(self, places: dict[int, Place], time: float, scale: tuple[float, float]) -> list[Cover]:
+        covers = {track: self._cover(track, self._paths[track].label, place, *scale) for track, place in places.items()}
+        steady = [track for track, cover in covers.items() if cover.steady]
+        for track, cover in covers.items():
+            if not cover.steady and (fronts := [each for each in steady if cover.touches(covers[each])]):
+                covers[track] = cover._replace(hidden=all(self._is_hidden(track, each, time) for each in fronts))
+        return list(covers.values())
+
+    def _is_hidden(self, track: int, front: int, time: float) -> bool:
+        """Whether a face is not to be seen now, and was beside another, not over it, when it was last and next seen."""
+        path, other = self._paths[track], self._paths[front]
+        seen = path.nearest(time, self._covering.threshold.get(path.label, 0.0))
+        if path.label != FACE or any(abs(mark.time - time) < _LATELY for mark in seen):
+            return False
+        return not any(
+            abs(mark.x - each.x) < each.width / 2 and abs(mark.y - each.y) < each.height / 2
+            for mark in path.nearest(time, _STEADY)
+            for each in other.nearest(mark.time, 0.0)
+        )
 
     def _cover(self, track: int, label: str, place: Place, across: float, down: float) -> Cover:
         width, height = place.width * across, place.height * down
@@ -122,8 +147,11 @@ class Planner:
             (width * c * c + height * s * s) / 2 + hypot(slack_x * c, slack_y * s) + pad,
             (height * c * c + width * s * s) / 2 + hypot(slack_x * s, slack_y * c) + pad,
             place.tilt,
-            self._covering.shape or ("ellipse" if label == "face" else "box"),
+            self._covering.shape or ("ellipse" if label == FACE else "box"),
             track,
             place.doubt,
             place.guessed,
+            size=height,
+            padding=pad - _MARGIN,
+            steady=label == FACE and place.score >= _STEADY,
         )

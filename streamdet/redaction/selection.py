@@ -10,9 +10,9 @@ from streamdet.redaction.judge import Judge
 class Selection:
     """Filters each frame's covers, in order. A box that a person added always passes.
 
-    Tracks in `also` are covered whatever their verdict. Those in `keep` are covered only while in doubt, and nothing
-    else is ever uncovered for them. With `only`, no other track is covered unless it may have swapped ids with one of
-    those. If there are `spans` (start, end), tracks are covered only then.
+    Tracks in `also` are covered whatever their verdict. Those in `keep` are covered only while in doubt, and other
+    tracks' covers give way to their faces. With `only`, no other track is covered unless it may have swapped ids with
+    one of those. If there are `spans` (start, end), tracks are covered only then.
     """
 
     def __init__(
@@ -37,7 +37,9 @@ class Selection:
             if cover.doubt and (cover.track in self._swapped or any(map(cover.touches, named)))
         }
         due = not self._spans or any(on_screen(start, end, time, until) for start, end in self._spans)
-        return [cover for cover in covers if cover.track is None or (due and self._wants(cover.track, cover.doubt))]
+        chosen = [cover for cover in covers if cover.track is None or (due and self._wants(cover.track, cover.doubt))]
+        kept = [cover for cover in covers if cover.track in self._keep and cover.steady and not cover.doubt]
+        return [cover.giving_way(kept) for cover in chosen]
 
     def _wants(self, track: int, doubt: bool) -> bool:
         if track in self._keep and not doubt:

@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 
 from streamdet.export.tracks import TrackSummary
-from streamdet.redaction.covers import FEATHER
+from streamdet.redaction.covers import BEHIND, CLEARING, FEATHER
 from streamdet.report.contents import Contents
 from streamdet.report.media import SAMPLE_BYTES, SAMPLES, Media
 from streamdet.report.review import Review
@@ -71,6 +71,8 @@ def page(
             "sampleBytes": SAMPLE_BYTES,
             "page": PAGE,
             "feather": FEATHER,
+            "clearing": CLEARING,
+            "behind": BEHIND,
         },
         "palette": [f"rgb{rgb}" for rgb in PALETTE],
     }

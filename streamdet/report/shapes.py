@@ -28,8 +28,9 @@ class Shapes:
     def add(self, covers: Iterable[Cover]) -> None:
         for one in covers:
             place = -1 if one.track is None else self.tracks.setdefault(one.track, len(self.tracks))
-            flags = (one.shape == "ellipse") | one.doubt << 1
-            self._rows.append((place, self._frames, flags, one.x, one.y, one.half_width, one.half_height, one.tilt))
+            flags = (one.shape == "ellipse") | one.doubt << 1 | one.steady << 2 | one.hidden << 3 | one.guessed << 4
+            geometry = one.x, one.y, one.half_width, one.half_height, one.tilt, one.size, one.padding
+            self._rows.append((place, self._frames, flags, *geometry))
         self._frames += 1
         if self._frames - self._first >= _MAX_FRAMES or len(self._rows) >= _MAX_SHAPES:
             self._close_chunk()
@@ -41,7 +42,7 @@ class Shapes:
         return self._chunks
 
     def _close_chunk(self) -> None:
-        table = np.array(self._rows).reshape(-1, 8) * [1, 1, 1, *[STEPS] * 5]
+        table = np.array(self._rows).reshape(-1, 10) * [1, 1, 1, *[STEPS] * 7]
         table = table[np.argsort(table[:, 0], kind="stable")].round()  # along a track, little changes
         self._chunks.append((self._first, pack(table.T.astype("<i4"))))
         self._rows, self._first = [], self._frames

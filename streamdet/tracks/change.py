@@ -1,38 +1,44 @@
 """Noticing that a track's face has become someone else's, in a dissolve, a wipe, or a cut within part of the picture.
 
-A head that turns or moves keeps its colours, and one whose light changes keeps its structure. So it is another person
-when both differ, around the head and shoulders, from how they were some seconds ago, and go on differing.
+A head that turns or moves keeps its colours, and one whose light changes keeps its structure. Someone who is restless
+comes to look different in any case. So several distances between two views of the head and shoulders are weighed
+against the usual step from one view to the next. The weights are a logistic regression, on composed video.
 """
 
+from cmath import phase
 from collections import deque
-from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from math import exp, hypot, inf, log, sqrt
-from statistics import median_low
+from math import degrees, exp, hypot, inf, log, sqrt
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from streamdet.tracks.descriptor import COLUMNS, ROWS, Patch, has_colour, pattern_distance, planes_of
-from streamdet.tracks.motion import Motion
+from streamdet.rows import HEIGHT, POINTS
+from streamdet.tracks.descriptor import COLUMNS, ROWS, has_colour, pattern_distance, planes_of
+from streamdet.tracks.motion import centre_and_size
+from streamdet.tracks.observation import Measurement
 
 _STEP = 0.3  # seconds between the views that are compared
 _LASTING = 0.9  # seconds for which they must differ
 _MEMORY, _MEMORY_IF_MOVED = 8.0, 2.5  # seconds: someone who walks about comes to look different in any case
-_PATTERN, _COLOUR, _STRUCTURE = 0.15, 3.8, 0.11  # the distances of another person
-_MOVED_PATTERN = 0.45  # for someone who has moved, and so has other surroundings
-_GREY_STRUCTURE, _CAUTIOUS_GREY_STRUCTURE = 0.24, 0.18  # with no colour to bear it out
-_CALM_COLOUR, _CALM_STRUCTURE = 1.8, 0.04  # the distances from one view to the next of someone at rest
+_RECENT = 12  # the views over which the usual step is measured
+_ALIKE = 0.2  # a pattern distance under which nothing more need be measured
+_BIAS, _GREY_BIAS = -0.9, 4.1  # log-odds
+_BY_DISTANCE = 4.5, 6.6, 3.4  # the weights of the logs of the colour, structure and tone distances
+_BY_EXPECTED = -3.5  # and of the structure distance that noise, movement and the usual step would explain
+_NOISE, _PER_MOVEMENT, _MAX_MOVEMENT = 0.01, 0.1, 0.8
+_OTHER, _CAUTIOUS_OTHER = 0.0, -3.0  # the log-odds at which it is another person
+_MOVED = 4.0  # more for someone who has gone far: two people seldom take the same path through a dissolve
+_HYSTERESIS = 1.0  # by which they may fall again
 _UNTOUCHED = 0.85  # of the greatest distance from the newcomer, what is left while a change has hardly begun
 _TRACE = 0.15  # in grey, the share of the whole change at which it has begun
+_FLAT = 0.03  # the energy of a block's noise: two blocks with no more than that are alike
 _FADED = 0.7  # of its first contrast, what a view has once a dip is under way
-_RECENT = 12  # the views over which the usual step is measured
-_FADING = 0.15  # the change of log contrast from one view to the next
-_ALLOWANCE, _CAUTIOUS_ALLOWANCE = 4.0, 2.0  # times the usual step's excess over that of rest
 
 _SHAPE = ROWS // 2, COLUMNS // 2
+_MIDDLE = 11.5, 9.5  # of the box in a patch
 
 
 def _window(row: float, down: float, across: float) -> np.ndarray:
@@ -43,15 +49,51 @@ def _window(row: float, down: float, across: float) -> np.ndarray:
 
 _WEIGHTS = (2 * _window(4.4, 2.2, 1.7) + _window(12, 2.6, 2.8)) / 3  # the head, and the shoulders
 _NEIGHBOURS = sliding_window_view(np.pad(np.arange(_WEIGHTS.size).reshape(_SHAPE), 2, "edge"), _SHAPE).reshape(25, -1)
-_SHIFTED = sliding_window_view(np.pad(np.arange(ROWS * COLUMNS).reshape(ROWS, COLUMNS), 3, "edge"), (8, 8))
-_BLOCKS = np.array([_SHIFTED[y : y + 7, x : x + 7].reshape(49, 64) for y in (0, 4, 8, 12, 17, 22) for x in (3, 8, 13)])
+_SIDE, _SHIFT = 8, 3  # cells: of a block, and how far its match may lie
+_BLOCKS = np.array(
+    [
+        np.pad(np.ones((_SIDE, _SIDE), np.float32), ((top, ROWS - _SIDE - top), (left, COLUMNS - _SIDE - left))).ravel()
+        for top in (0, 4, 8, 12, 17, 22)
+        for left in (3, 8, 13)
+    ]
+).T
+_FINE_WEIGHTS = cv2.resize(_WEIGHTS.reshape(_SHAPE), (COLUMNS, ROWS)).ravel() / 4
+_PLANE = np.vstack((np.ones(ROWS * COLUMNS), np.indices((ROWS, COLUMNS)).reshape(2, -1)))
+_FIT_PLANE = np.linalg.solve(_PLANE * _FINE_WEIGHTS @ _PLANE.T, _PLANE * _FINE_WEIGHTS)
+
+
+class _Blocks:
+    """Square parts of a patch's log luma. `sums` and `norms` are (shifts, blocks)."""
+
+    def __init__(self, luma: np.ndarray) -> None:
+        self.cells = np.log((luma + 8) / 100)
+        self._windows = sliding_window_view(
+            cv2.copyMakeBorder(self.cells, *[_SHIFT] * 4, cv2.BORDER_REPLICATE), luma.shape
+        )
+        shifted = self._shifted()
+        self.sums = shifted @ _BLOCKS
+        self.norms = np.sqrt(shifted**2 @ _BLOCKS - self.sums**2 / _SIDE**2 + _FLAT)
+
+    def best_correlations(self, other: "_Blocks") -> np.ndarray:
+        unshifted = len(self.sums) // 2
+        products = (
+            other._shifted() @ (self.cells.reshape(-1, 1) * _BLOCKS) - other.sums * self.sums[unshifted] / _SIDE**2
+        )
+        return ((products + _FLAT) / other.norms).max(0) / self.norms[unshifted]
+
+    def _shifted(self) -> np.ndarray:
+        return self._windows.reshape(-1, ROWS * COLUMNS)
 
 
 class _View:
-    def __init__(self, time: float, patch: Patch, motion: Motion) -> None:
-        self.time, self.patch = time, patch
-        self.x, self.y, self.size = motion.x, motion.y, motion.size
-        self.steps: dict[_Measure, float] = {}  # from the view before, as far as they have been needed
+    def __init__(self, time: float, detection: Measurement) -> None:
+        row, self.patch = detection
+        self.time, self.height = time, row[HEIGHT]
+        self.x, self.y, self.size = centre_and_size(row)
+        points = [complex(*row[k : k + 2]) for k in range(POINTS, len(row), 2)]
+        self.tilt = degrees(phase(points[1] - points[0])) if len(points) > 1 else 0.0
+        self.nose = (points[2] - complex(self.x, self.y)) / self.height if len(points) > 2 else 0j
+        self.step = 0.0  # from the view before, once that has been needed
 
     @cached_property
     def luma(self) -> np.ndarray:
@@ -64,14 +106,20 @@ class _View:
         return np.concatenate((luma[None], planes_of(self.patch)[1])).reshape(3, -1)
 
     @cached_property
+    def blocks(self) -> _Blocks:
+        return _Blocks(self.luma)
+
+    @cached_property
     def contrast(self) -> float:
         return float(self.luma.std()) + 1
 
     def is_far_from(self, other: "_View") -> bool:
         return hypot(self.x - other.x, self.y - other.y) > 1.5 * self.size or abs(log(self.size / other.size)) > 0.35
 
-
-_Measure = Callable[[_View, _View], float]
+    def movement(self, other: "_View") -> float:
+        """Of the box, and of the nose within it, in heights of the box. Growing by a third counts as one."""
+        moved = hypot(self.x - other.x, self.y - other.y) / self.height + 3 * abs(log(self.height / other.height))
+        return min(moved, _MAX_MOVEMENT) + abs(self.nose - other.nose)
 
 
 def _colour_distance(view: _View, other: _View) -> float:
@@ -83,31 +131,33 @@ def _colour_distance(view: _View, other: _View) -> float:
     return exp(total / 4)
 
 
+def _tone_distance(view: _View, other: _View) -> float:
+    """The mean difference of log luma that is left once light from one side, or all over, is allowed for."""
+    ratio = np.log((view.luma + 16) / (other.luma + 16)).ravel()
+    return float(abs(ratio - _FIT_PLANE @ ratio @ _PLANE) @ _FINE_WEIGHTS)
+
+
 def _structure_distance(view: _View, other: _View) -> float:
-    """The median, over blocks, of 1 less the correlation with the best match nearby."""
-    first, second = (np.log(each.luma + 8).take(_BLOCKS) for each in (view, other))
-    first, second = (blocks - blocks.mean(2, keepdims=True) for blocks in (first, second))
-    flat, unshifted, medians = 0.03, _BLOCKS.shape[1] // 2, []
-    for blocks, around in ((first[:, unshifted], second), (second[:, unshifted], first)):
-        energies = (np.einsum("bk,bk->b", blocks, blocks)[:, None] + flat) * (
-            np.einsum("bsk,bsk->bs", around, around) + flat
-        )
-        medians.append(np.median(((np.einsum("bk,bsk->bs", blocks, around) + flat) / np.sqrt(energies)).max(1)))
-    return 1 - float(np.mean(medians))
+    """The mean of `_mismatches`. Each block may have tilted with the head, or stayed as it was."""
+    turn = cv2.getRotationMatrix2D(_MIDDLE, view.tilt - other.tilt, 1)
+    turned = _Blocks(cv2.warpAffine(view.luma, turn, (COLUMNS, ROWS), borderMode=cv2.BORDER_REPLICATE))
+    return float(np.minimum(_mismatches(view.blocks, other.blocks), _mismatches(turned, other.blocks)).mean())
+
+
+def _mismatches(first: _Blocks, second: _Blocks) -> np.ndarray:
+    """For each block of both, 1 less its correlation with the best match nearby in the other."""
+    return 1 - np.array((first.best_correlations(second), second.best_correlations(first)))
 
 
 class ChangeFinder:
     """Watches one id. `since` is when it began to differ from its past, and infinite while it does not.
 
-    If `cautious`, it allows less for someone whose colours change all the time, as in a walk through sun and shade,
-    and in grey it would rather split one person than join two.
+    If `cautious`, it would rather split one person than join two.
     """
 
     def __init__(self, cautious: bool) -> None:
         self.since = inf
-        self._cautious = cautious
-        self._allowance = _CAUTIOUS_ALLOWANCE if cautious else _ALLOWANCE
-        self._grey_limit = _CAUTIOUS_GREY_STRUCTURE if cautious else _GREY_STRUCTURE
+        self._limit = _CAUTIOUS_OTHER if cautious else _OTHER
         self._views: deque[_View] = deque()
 
     @property
@@ -115,7 +165,7 @@ class ChangeFinder:
         """Whether a change is from only one view, which is often of a face that was half hidden as it appeared."""
         return self._views[1].time >= self.since
 
-    def has_changed(self, time: float, patch: Patch, motion: Motion) -> bool:
+    def has_changed(self, time: float, detection: Measurement) -> bool:
         """Take in a strong detection, and tell whether it is now plainly of someone else."""
         views = self._views
         if views and time - views[-1].time < _STEP:
@@ -126,7 +176,7 @@ class ChangeFinder:
                 break
             views.popleft()
         before = len(views) if self.since == inf else sum(old.time < self.since for old in views)
-        views.append(_View(time, patch, motion))
+        views.append(_View(time, detection))
         differs = before and all(self._differs(views[number]) for number in range(max(before // 4 - 1, 0), -1, -2))
         self.since = min(self.since, time) if differs else inf
         return time - self.since >= _LASTING
@@ -152,23 +202,20 @@ class ChangeFinder:
 
     def _differs(self, old: _View) -> bool:
         new = self._views[-1]
-        moved = not self._cautious and old.is_far_from(new)
-        if pattern_distance(new.patch, old.patch) < (_MOVED_PATTERN if moved else _PATTERN):
+        if pattern_distance(new.patch, old.patch) < _ALIKE:
             return False
-        if not (has_colour(new.patch) and has_colour(old.patch)):
-            return not moved and self._exceeds(_structure_distance, old, self._grey_limit, _CALM_STRUCTURE)
-        return (
-            self._exceeds(_colour_distance, old, _COLOUR, _CALM_COLOUR) and _structure_distance(new, old) > _STRUCTURE
-        )
+        distances = [measure(new, old) + 1e-6 for measure in (_colour_distance, _structure_distance, _tone_distance)]
+        bias = _BIAS if has_colour(new.patch) and has_colour(old.patch) else _GREY_BIAS
+        limit = self._limit + _MOVED * old.is_far_from(new) - _HYSTERESIS * (self.since < inf)
+        excess = bias + np.log(distances) @ _BY_DISTANCE - limit
+        explained = _NOISE + _PER_MOVEMENT * new.movement(old)
+        # The usual step is costly, and can only lower the odds.
+        return excess + _BY_EXPECTED * log(explained) > 0 and excess + _BY_EXPECTED * log(explained + self._step()) > 0
 
-    def _exceeds(self, measure: _Measure, old: _View, limit: float, calm: float) -> bool:
-        """Whether a distance is over its limit, with an allowance for the usual step. Those of a fade are left out."""
-        if (excess := measure(self._views[-1], old) - limit) < 0:
-            return False
+    def _step(self) -> float:
+        """The usual structure distance from view to view: under the median, as some steps may be the change itself."""
         steps = []
-        for earlier, later in pairwise(list(self._views)[-_RECENT:]):
-            if abs(log(later.contrast / earlier.contrast)) < _FADING:
-                if measure not in later.steps:
-                    later.steps[measure] = measure(later, earlier)
-                steps.append(later.steps[measure])
-        return len(steps) < 2 or excess > self._allowance * (median_low(steps) - calm)
+        for earlier, later in pairwise(list(self._views)[-_RECENT - 1 :]):
+            later.step = later.step or float(_mismatches(later.blocks, earlier.blocks).mean())
+            steps.append(later.step)
+        return sorted(steps)[round(0.4 * (len(steps) - 1))]

@@ -69,11 +69,11 @@ class Ids:
         watch, time, patch = self._watches[appearance], track.motion.time, track.detection[1]
         change, doubt, strong = watch.change, watch.doubt, track.strong_time == time
         if doubt:
-            others = (other for other in neighbours if other.strong_count > 2)
-            doubt.judge(time, patch, lambda: track.missed > 0 or any(map(track.touches, others)))
+            rivals = (other.gallery for other in neighbours if other.strong_count > 2 and track.touches(other))
+            doubt.judge(time, patch, track.missed > 0, rivals)
             if doubt.since < inf:
                 self._timeline.mark_doubt(appearance, first)
-        if strong and change and change.has_changed(time, patch, track.motion):
+        if strong and change and change.has_changed(time, track.detection):
             if change.glimpsed:
                 if doubt:
                     self._timeline.mark_doubt(appearance, -inf, change.since)

@@ -133,3 +133,42 @@ def test_a_live_run_forgets_tracks_that_have_ended():
         planner.add(Exit(frame=number, time=number / 25, track=number, first_time=number / 25))
         assert planner.pop().covers
     assert len(planner.judge.verdicts()) < 100
+
+
+KEPT = face(200, 80, size=(80, 100))
+
+
+def is_clear(covers):
+    return not any(opacity_of(cover, slice(80, 180), slice(200, 280)).any() for cover in covers)
+
+
+def test_a_neighbours_padding_gives_way_to_a_kept_face_but_an_added_box_does_not():
+    frames = [[KEPT, face(290, 80, track=2, size=(80, 100))]] * 20
+    assert all(is_clear(covers) and hides(covers, 290, 80, (80, 100)) for covers in plan(frames, keep={1}))
+    assert hides(plan(frames, keep={1}, added=[AddedBox((220, 100, 40, 50), 0, 1)])[0], 220)
+
+
+def passing(missed, size=(40, 50), kept=KEPT):
+    """Someone crosses the kept face in frames 21 to 49."""
+    return plan([[kept] + [face(80 + 4 * n, track=2, size=size)] * (n not in missed) for n in range(80)], keep={1})
+
+
+def test_someone_who_passes_behind_a_kept_face_does_not_blot_it():
+    planned = passing(range(17, 55))
+    assert all(map(is_clear, planned[:15] + planned[20:52] + planned[56:]))
+    assert all(hides(planned[n], 80 + 4 * n) for n in (*range(17), *range(55, 80)))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"missed": range(32, 40)},  # seen in front of it
+        {"missed": range(17, 55), "size": (70, 90)},  # not plainly the farther
+        {"missed": range(17, 55), "kept": face(200, 80, 0.6, size=(80, 100))},  # a false alarm hides nobody
+        {"missed": range(17, 55), "kept": face(200, 80, size=(80, 100), label="person")},
+    ],
+)
+def test_someone_who_may_be_in_front_of_what_is_kept_stays_covered(options):
+    assert all(
+        hides(covers, 80 + 4 * n, size=options.get("size", (40, 50))) for n, covers in enumerate(passing(**options))
+    )

@@ -72,8 +72,9 @@ def test_a_large_faint_face_is_covered(shared, tmp_path):
     assert (brightest(pictures(tmp_path / "out.png")[0]) < 8).mean() > 0.5
 
 
+@pytest.mark.parametrize("grey", [False, True])
 @pytest.mark.parametrize("pair", [(0, 1), (1, 2), (2, 0)])
-def test_someone_who_dissolves_into_a_kept_persons_place_is_covered(shared, tmp_path, pair):
+def test_someone_who_dissolves_into_a_kept_persons_place_is_covered(shared, tmp_path, pair, grey):
     first, second = (portraits(shared, CLIPS[each], 25, 0.35) for each in pair)
     first, second, shares = (
         (first + first[::-1]) * 2,
@@ -81,10 +82,11 @@ def test_someone_who_dissolves_into_a_kept_persons_place_is_covered(shared, tmp_
         np.clip(np.arange(-45, 55) / 25, 0, 1),
     )
     frames = [cv2.addWeighted(a, 1 - share, b, share, 0) for a, b, share in zip(first, second, shares, strict=True)]
+    frames = [cv2.cvtColor(each, cv2.COLOR_RGB2GRAY)[..., None].repeat(3, 2) for each in frames] if grey else frames
     source, events = video_of(tmp_path / "in.mp4", frames), tmp_path / "e.jsonl"
     streamdet.redact(source, events=events)
     streamdet.redact(source, tmp_path / "out.mp4", saved=events, keep=first_track(events), style="solid")
-    black = np.array([is_black(each, 105, 100, 30, 44) for each in pictures(tmp_path / "out.mp4")])
+    black = np.array([is_black(each, 110, 100, 24, 40) for each in pictures(tmp_path / "out.mp4")])
     assert not black[:25].any()
     assert black[shares >= 0.4].all()
 
@@ -103,7 +105,8 @@ def test_keep_and_only_hold_through_a_crossing(tmp_path, front):
         )
         for frame, picture in enumerate(pictures(tmp_path / f"{option}.mp4")):
             own, other = lefts(frame)[hidden], lefts(frame)[1 - hidden]
-            assert is_black(picture, own + 34, 62, 28, 36) or (hidden != front and abs(own - other) < 30)
+            shown = [x for x in range(own + 34, own + 62) if hidden == front or not other <= x < other + 96]
+            assert not shown or is_black(picture, shown[0], 62, len(shown), 36)
             if abs(own - other) > 200:
                 assert (
                     abs(picture[56:104, other + 26 : other + 70] - head(1 - hidden)[24:72, 26:70].astype(int)).mean()

@@ -115,6 +115,20 @@ def test_the_command_writes_what_the_page_shows_after_every_kind_of_edit(browser
     assert browser.get_log("browser") == []
 
 
+def test_the_page_shows_how_other_covers_give_way_to_a_kept_face(browser, searched, tmp_path):
+    def crossing(frame):
+        each = [(1, [120, 40, 80, 100]), (2, [20 + 5 * frame, 60, 40, 50])][: 1 if 15 < frame < 38 else 2]
+        return {"detections": [{"track": n, "label": "face", "box": box, "score": 0.99} for n, box in each]}
+
+    page = Page(browser, write_report(save_search(searched[1], searched[0], list(map(crossing, range(FRAMES))))))
+    page.drag((160, 90))
+    frames = written(apply(page, tmp_path))
+    assert frames[26][40:140, 120:200].min() > 190
+    page.select("#view", "result")
+    for frame in (14, 17, 20, 26, 36):
+        assert_shows(page, frame, frames[frame])
+
+
 def test_people_and_sure_faces_come_first_and_a_person_can_be_kept_in_every_shot(browser, searched):
     page = Page(browser, write_report(searched[1]))
     assert page.texts("#entries h2") == ["Host", "Guest", "Doubtful", "Found, but not covered"]

@@ -14,11 +14,12 @@ CAUTIOUS = {"cautious": True, "confirm": 0}
 GROUND = cv2.cvtColor(texture(0), cv2.COLOR_GRAY2RGB)
 
 
-def in_window(picture, grey=False):
+def in_window(picture, grey=False, tilt=0):
     """A head in a small part of a picture that stays as it is."""
     frame = GROUND.copy()
     frame[100:196, 200:296] = np.clip(picture, 0, 255)
-    return observe(frame[..., 1] if grey else frame, {"face": [[226, 120, 44, 52, 0.95]]})
+    eyes = 248 + 146j + np.array([-9 - 6j, 9 - 6j]) * np.exp(-1j * np.radians(tilt))
+    return observe(frame[..., 1] if grey else frame, {"face": [[226, 120, 44, 52, 0.95, *eyes.view(float)]]})
 
 
 def found(events):
@@ -52,11 +53,14 @@ def test_a_change_from_one_person_to_another_gives_a_new_id(kind, frames, grey):
 def test_someone_who_tilts_or_whose_light_changes_keeps_one_id(settings):
     def tilted(degrees):
         turn = cv2.getRotationMatrix2D((48, 48), degrees, 1)
-        return cv2.warpAffine(head(0), turn, (96, 96), borderMode=cv2.BORDER_REPLICATE)
+        return in_window(cv2.warpAffine(head(0), turn, (96, 96), borderMode=cv2.BORDER_REPLICATE), tilt=degrees)
+
+    def shaded(share):
+        return in_window(head(0) * (1 - share * np.array([0.3, 0.45, 0.6])))
 
     shares = np.clip(np.arange(-25, 75) / 25, 0, 1)
-    for change in (lambda share: tilted(20 * share), lambda share: head(0) * (1 - share * np.array([0.3, 0.45, 0.6]))):
-        assert found(track([in_window(change(share)) for share in shares], settings=settings)) == [(1, False)] * 100
+    for change in (lambda share: tilted(20 * share), shaded):
+        assert found(track(list(map(change, shares)), settings=settings)) == [(1, False)] * 100
 
 
 def test_the_second_man_of_a_real_dissolve_has_his_own_id(shared):
@@ -91,3 +95,13 @@ def test_colour_tells_apart_two_who_are_alike_in_grey_and_turn_back_while_hidden
     events = of_type(track([frame(abs(offset)) for offset in range(120, -120, -3)]), "frame")
     first, last = ({one["track"]: one["box"][0] < 300 for one in events[n]["detections"]} for n in (0, -1))
     assert first == last == {1: True, 2: False}
+
+
+@pytest.mark.parametrize("grey", [False, True])
+@pytest.mark.parametrize("frames", [25, 75])
+def test_doubt_begins_with_a_dissolve_and_not_long_before(frames, grey):
+    shares = np.clip(np.arange(-60, frames + 40) / frames, 0, 1)
+    cautious = found(track([in_window(blend("dissolve", share), grey) for share in shares], settings=CAUTIOUS))
+    first = cautious.index((1, True))
+    assert 50 <= first <= 60 + frames / 4
+    assert (1, False) not in cautious[first:]

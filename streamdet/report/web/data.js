@@ -63,14 +63,15 @@ function loadChunk(number) {
   chunks.delete(number);
   chunks.set(number, chunk); // the latest is last
   if (chunks.size > KEPT_CHUNKS) chunks.delete(chunks.keys().next().value);
-  chunk.loading ??= unpack(data.chunks[number][1], Int32Array, 8).then((values) => {
-    const rows = values.length / 8, frames = new Map();
+  chunk.loading ??= unpack(data.chunks[number][1], Int32Array, 10).then((values) => {
+    const rows = values.length / 10, frames = new Map();
     for (let row = 0; row < rows; row++) {
       const [place, frame, flags] = [0, 1, 2].map((column) => values[column * rows + row]);
-      const [x, y, a, b, tilt] = [3, 4, 5, 6, 7].map((column) => values[column * rows + row] / constants.steps);
+      const [x, y, a, b, tilt, size, padding] = [3, 4, 5, 6, 7, 8, 9].map((column) => values[column * rows + row] / constants.steps);
       const track = trackById.get(data.shapeTracks[place]);
       if (!frames.has(frame)) frames.set(frame, []);
-      frames.get(frame).push({ track, x, y, a, b, tilt, ellipse: !!(flags & 1), doubt: !!(flags & 2) });
+      const [ellipse, doubt, steady, hidden, guessed] = [1, 2, 4, 8, 16].map((bit) => !!(flags & bit));
+      frames.get(frame).push({ track, x, y, a, b, tilt, size, padding, ellipse, doubt, steady, hidden, guessed });
     }
     chunk.frames = frames;
   });

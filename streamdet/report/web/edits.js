@@ -49,9 +49,10 @@ function undo() {
   say("Undone.");
 }
 
-// These two are the rule of redaction/selection.py. A shape with no track was added by hand.
+// These three are the rule of redaction/selection.py. A shape with no track was added by hand.
 const isCovered = (track) => track.covered === undefined || (track.covered ? !edits.keep.has(track.id) : edits.also.has(track.id));
 const isPainted = ({ track, doubt }) => !track || isCovered(track) || (doubt && edits.keep.has(track.id));
+const isCleared = ({ track, doubt, steady }) => steady && !doubt && edits.keep.has(track.id);
 const canToggle = (track) => track?.covered !== undefined;
 
 function stateOf(track) {

@@ -29,8 +29,37 @@ function extentOf({ a, b, tilt, ellipse }, grown = 0) {
   return [sum((a + grown) * c, (b + grown) * s), sum((a + grown) * s, (b + grown) * c)];
 }
 
+// These five are as in redaction/covers.py.
+const featherOf = (shape) => (shape.track ? constants.feather * Math.min(shape.a, shape.b) : 0);
+const coreOf = (shape, times = 1) => ({ ...shape, a: times * (shape.a - shape.padding), b: times * (shape.b - shape.padding) });
+const clearingOf = (shape) => ({ ...coreOf(shape, constants.clearing), ellipse: false });
+
+function touches(one, other) {
+  const [[a, b], [c, d]] = [one, other].map((shape) => extentOf(shape, featherOf(shape)));
+  return Math.abs(one.x - other.x) < a + c && Math.abs(one.y - other.y) < b + d;
+}
+
+function givingWay(shape, kept) {
+  const clearings = kept.map(clearingOf).filter((clearing) => touches(shape, clearing));
+  const behind = clearings.every(({ size }) => shape.size < constants.behind * size);
+  if (!clearings.length || !shape.track || (shape.guessed && !behind)) return shape;
+  return { ...shape, clearings, hidden: shape.hidden && behind };
+}
+
+// From the soft edge's rim inwards, each layer brings the opacity up to what it should be there.
+function fillSoftly(pen, shape) {
+  const feather = featherOf(shape);
+  for (let n = feather ? 0 : FEATHER_STEPS, opacity = 0; n <= FEATHER_STEPS; n++) {
+    const share = Math.min((n + 0.5) / FEATHER_STEPS, 1), wanted = share * share * (3 - 2 * share);
+    pen.globalAlpha = opacity < 1 ? (wanted - opacity) / (1 - opacity) : 1;
+    opacity = wanted;
+    trace(pen, shape, feather * (1 - n / FEATHER_STEPS));
+    pen.fill();
+  }
+}
+
 function paintCover(pen, shape, width, height) {
-  const feather = shape.track ? constants.feather * Math.min(shape.a, shape.b) : 0, [across, down] = extentOf(shape, feather);
+  const feather = featherOf(shape), [across, down] = extentOf(shape, feather);
   const left = Math.max(shape.x - across, 0), wide = Math.min(shape.x + across, width) - left;
   const top = Math.max(shape.y - down, 0), tall = Math.min(shape.y + down, height) - top;
   if (wide <= 0 || tall <= 0) return;
@@ -38,14 +67,11 @@ function paintCover(pen, shape, width, height) {
   [tile.width, tile.height] = [Math.ceil(wide * scale), Math.ceil(tall * scale)];
   onTile.scale(tile.width / wide, tile.height / tall);
   onTile.translate(-left, -top);
-  // From the soft edge's rim inwards, each layer brings the opacity up to what it should be there.
-  for (let n = feather ? 0 : FEATHER_STEPS, opacity = 0; n <= FEATHER_STEPS; n++) {
-    const share = Math.min((n + 0.5) / FEATHER_STEPS, 1), wanted = share * share * (3 - 2 * share);
-    onTile.globalAlpha = opacity < 1 ? (wanted - opacity) / (1 - opacity) : 1;
-    opacity = wanted;
-    trace(onTile, shape, feather * (1 - n / FEATHER_STEPS));
-    onTile.fill();
-  }
+  fillSoftly(onTile, shape);
+  onTile.globalCompositeOperation = "destination-out";
+  for (const clearing of shape.clearings ?? []) fillSoftly(onTile, clearing);
+  onTile.globalCompositeOperation = "source-over";
+  if (shape.clearings && !shape.hidden) fillSoftly(onTile, coreOf(shape));
   if (review.style !== "solid") {
     const cell = Math.max((2 * (Math.min(shape.a, shape.b) + feather)) / CELLS, MIN_CELL), shrunk = still.width / width;
     [cells.width, cells.height] = [wide, tall].map((side) => clamp(Math.round(side / cell), 1, 2 * CELLS));
@@ -136,7 +162,8 @@ function drawPicture() {
     const near = edits.boxes.filter((box) => frame >= box.first && frame <= box.last);
     const boxes = near.flatMap(stretchesOf).map((stretch) => boxAt(stretch, frame)).filter(Boolean).map(shapeOfBox);
     const covers = [...shapes.filter(isPainted), ...boxes].sort((p, q) => Math.min(p.a, p.b) - Math.min(q.a, q.b));
-    for (const cover of covers) paintCover(pen, cover, width, height);
+    const kept = shapes.filter(isCleared);
+    for (const cover of covers) paintCover(pen, givingWay(cover, kept), width, height);
   }
   if (mode !== "result") {
     const layer = ({ track }) => (track === chosen ? 2 : +edits.keep.has(track.id));
