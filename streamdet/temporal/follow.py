@@ -18,7 +18,8 @@ from streamdet.yuv import Yuv
 
 NO_ROWS = np.empty((0, COLUMNS))
 
-_SAME, _STEADY = 0.45, 0.7  # the overlap of two boxes of one object, and of one that has not moved far
+_SAME = 0.45  # the overlap of two boxes of one object
+_STEADY, _NEAR = 0.7, 0.4  # that of one that is where it was expected, and of one that has not moved far
 _CENTRED, _RETRIES = 0.85, 2  # the overlap with its seed within which a verifier was trained, and tries to reach it
 _UNLIKE = 9.0  # the ratio of areas at which boxes are of two objects, however they overlap
 _CLEAR, _CROWD = 0.9, 4  # a score, and a number of objects
@@ -35,15 +36,14 @@ class Follower:
         self.last = NO_ROWS
         """The rows of the last frame."""
         self._missing = NO_ROWS  # seen lately, but not in the last frame
-        self._earlier, self._times = NO_ROWS, (0.0, 0.0)  # the rows of the frame before the last, and both times
+        self._earlier = self._expected = NO_ROWS  # the rows of the frame before the last, and where they were leading
+        self._times = 0.0, 0.0  # of those two frames
 
     def forget(self) -> None:
         """The next frame has nothing to do with the last."""
         self.last = self._missing = NO_ROWS
 
-    def follow(
-        self, time: float, picture: Yuv, found: np.ndarray | None, searched: np.ndarray | None, *, recover: bool
-    ) -> np.ndarray:
+    def follow(self, time: float, picture: Yuv, found: np.ndarray | None, searched: np.ndarray | None) -> np.ndarray:
         """The rows of the next frame. If the tree `found` some there, it searched those blocks, or all for None."""
         before, last = self._times
         expected = moved_on(
@@ -58,9 +58,9 @@ class Follower:
                 centres = (seeds[:, [Y, X]] + seeds[:, [HEIGHT, WIDTH]] / 2) // BLOCK
                 kept |= ~searched[tuple(np.clip(centres, 0, np.subtract(searched.shape, 1)).astype(int).T)]
             rows, seeds = self.verify(picture, seeds[kept], found), self._sure(expected)
-        if recover and (found is None or searched is not None):
+        if found is None or searched is not None:
             rows = self._recover(picture, expected, rows)
-        self._earlier, self._times = self.last, (last, time)
+        self._earlier, self._expected, self._times = self.last, expected, (last, time)
         self.last, self._missing = rows, apart(seeds, rows, _SAME)
         return rows
 
@@ -70,9 +70,17 @@ class Follower:
             return rows
         return _joined(rows, apart(self._home_in(picture, seeds, _RETRIES), rows, _SAME))
 
-    def stay(self, rows: np.ndarray, others: np.ndarray) -> bool:
-        """Whether the sure ones of `rows` are among `others` too, in much the same place."""
-        return not len(apart(self._sure(rows), others, _STEADY))
+    @property
+    def steady(self) -> bool:
+        """Whether the last step can be interpolated: the objects came where they were expected, and not far."""
+        return self.stay(self._expected, self.last, _STEADY) and self.stay(self._earlier, self.last)
+
+    def stay(self, rows: np.ndarray, others: np.ndarray, share: float = _NEAR) -> bool:
+        """Whether the sure ones of `rows` are among `others` too. In a crowd a few may not be.
+
+        A look at another frame costs something for every object, and is of use only for those few.
+        """
+        return _CROWD * len(apart(self._sure(rows), others, share)) < max(len(rows), 1)
 
     def has_more(self, rows: np.ndarray, *others: np.ndarray) -> bool:
         """Whether `rows` outnumber each of `others`, and have a clear object that is nowhere near any of theirs.

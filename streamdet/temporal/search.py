@@ -3,7 +3,7 @@
 Note [Search in time]: it goes from coarse to fine. The tree searches frames at most a quarter of a second apart, and
 there only the blocks that have changed. Known objects are followed through frames half as far apart, and an object
 that a search finds for the first time is followed backwards to where it appeared. The frames between those are looked
-at only where something happened: an object came, went or moved far, or the picture jumped, as at a cut, and then both
+at only where something happened: an object came, went or swerved, or the picture jumped, as at a cut, and then both
 sides are searched. The tracker interpolates the rest. Only a jump, or an object that comes and soon goes, is
 worth decoding a `skippable` frame for.
 
@@ -132,22 +132,20 @@ class StreamSearch:
                 NO_ROWS if still else search.find(pyramid, weak, changed=view.changed, work=view.work)
             )
 
-    def _follow(self, view: View, *, recover: bool = True) -> None:
+    def _follow(self, view: View) -> None:
         for label, follower in self._followers.items():
             if view.jump:
                 follower.forget()
-            view.rows[label] = follower.follow(
-                view.time, view.picture, view.found.get(label), view.changed, recover=recover
-            )
+            view.rows[label] = follower.follow(view.time, view.picture, view.found.get(label), view.changed)
 
     def _forwards(self, view: View) -> list[View]:
-        """Follow objects into the view; if any was lost or moved far, by way of the frames before it."""
+        """Follow objects into the view; unless they were steady, by way of the frames before it."""
         if not view.can_refine:
             self._follow(view)
             return [view]
         before = {label: copy.copy(follower) for label, follower in self._followers.items()}
-        self._follow(view, recover=False)
-        if all(follower.stay(follower.last, view.rows[label]) for label, follower in before.items()):
+        self._follow(view)
+        if all(follower.steady for follower in self._followers.values()):
             return [view]
         self._followers, views = before, [*view.refine(), view]
         for each in views:
