@@ -33,7 +33,7 @@ def call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value
 def _vnni(builder: ir.IRBuilder, sums: ir.Value, values: ir.Value, weights: ir.Value) -> ir.Value:
     if binding.llvm_version_info[0] < 22:  # these declare the operands as 32-bit lanes
         values, weights = builder.bitcast(values, sums.type), builder.bitcast(weights, sums.type)
-    return call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, values, weights)
+    return call(builder, f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}", sums.type, sums, values, weights)
 
 
 def _avx2(builder: ir.IRBuilder, halves: ir.Value, values: ir.Value, weights: ir.Value) -> ir.Value:
@@ -86,6 +86,7 @@ class Backend:
 
 BACKENDS = (
     Backend("vnni", ("avx512vnni", "avx512bw"), 16, 8, 48, _vnni),
+    Backend("avxvnni", ("avxvnni",), 8, 6, 16, _vnni),
     Backend("avx2", ("avx2",), 8, 3, 16, _avx2, _widen_avx2),
     Backend("dotprod", ("dotprod",), 4, 4, 16, _dotprod),
     Backend("portable", (), 4, 2, 16, _portable, _widen_portable),

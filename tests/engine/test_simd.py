@@ -57,6 +57,7 @@ def test_a_backend_that_the_processor_lacks_is_refused_by_name():
     ("name", "triple", "features", "instruction"),
     [
         ("vnni", "x86_64-linux-gnu", "+avx512vnni,+avx512bw", "vpdpbusd"),
+        ("avxvnni", "x86_64-linux-gnu", "+avxvnni", "{vex}\tvpdpbusd"),
         ("avx2", "x86_64-linux-gnu", "+avx2", "vpmaddubsw"),
         ("dotprod", "aarch64-linux-gnu", "+dotprod", "sdot"),
         ("portable", "aarch64-linux-gnu", "", "mla"),
