@@ -91,7 +91,8 @@ def longest_seen(labels: Labels, events: Path) -> tuple[Person, int]:
     present: list[Person] = []
     for number, line in enumerate(labels[: len(frames)]):
         earlier, present = [] if number in cuts else present, []
-        for box in line["faces"] + line["maybe"]:
+        faces = np.reshape(line["faces"], (-1, 4))  # a doubtful box on one of these is not another person
+        for box in line["faces"] + [box for box in line["maybe"] if (overlaps(np.array([box]), faces) < _SAME).all()]:
             fits = [overlaps(np.array([box]), np.array([person[number - 1]])).item() for person in earlier]
             if fits and max(fits) > _SAME:
                 present.append(earlier.pop(int(np.argmax(fits))))
