@@ -17,6 +17,8 @@ _RUN = 3  # frames
 _SURE = 0.79  # the mean score over a run; no more than that at which `detect` finds a face clear
 _GLIMPSE = 0.9  # a score that is enough in a single frame
 _PHOTO = 2.5  # times lower than the threshold, in odds
+_LASTING = 0.4  # seconds over the threshold after which a sure track shows that faces may lie its way up
+_ODD_ONE = 0.95  # the score that a track needs if it lies another way
 _UPRIGHT = 65  # degrees: the tilts that `detect` finds
 
 
@@ -34,6 +36,7 @@ class _Evidence:
     label: str
     sustained: float = 0.0
     best: float = -1.0
+    seconds: float = 0.0  # over the threshold
     turns: int = 0  # quarters, at its best score
 
 
@@ -41,14 +44,15 @@ class Judge:
     """Gathers the evidence on each track from a run's events. `thresholds` are the scores to reach, by label.
 
     A face in a photo has only one try, so there a lower score will do. Three of the four ways up that are searched give
-    mostly false alarms, so in video a track that is not upright must be sure if all the sure ones lie other ways.
+    mostly false alarms, which seldom last. So in video a track that is not upright must be all but certain if only
+    other ways up have sure and lasting tracks.
     """
 
     def __init__(self, thresholds: Mapping[str, float]) -> None:
         self._thresholds = thresholds
         self._tracks: dict[int, _Evidence] = {}
         self._run: deque[list[Detection]] = deque(maxlen=_RUN)
-        self._ways_up: set[int] = set()  # of the sure tracks
+        self._ways_up: set[int] = set()
         self._time, self._separate = -inf, False
 
     def see(self, event: Event) -> None:
@@ -60,10 +64,11 @@ class Judge:
         elif isinstance(event, FrameEvent):
             if self._separate or event.time - self._time > MAX_STEP:
                 self._end_run()
-            self._time = event.time
+            step, self._time = min(event.time - self._time, MAX_STEP) if self._run else 0.0, event.time
             self._run.append([one for one in event.detections if one.track])
             for one in self._run[-1]:
                 evidence = self._tracks.setdefault(one.track, _Evidence(one.label))
+                evidence.seconds += step * (one.score >= self._thresholds.get(one.label, 0.0))
                 if one.score > evidence.best:
                     tilt = one.tilt or 0
                     evidence.best, evidence.turns = one.score, round(tilt / 90) % 4 if abs(tilt) > _UPRIGHT else 0
@@ -81,7 +86,7 @@ class Judge:
         if self._separate:
             needed = weak_threshold(needed, _PHOTO)
         elif needed and self._ways_up and evidence.turns not in {0, *self._ways_up}:
-            needed = max(needed, _SURE)
+            needed = max(needed, _ODD_ONE)
         if score < needed and evidence.best < max(needed, _GLIMPSE):
             return Verdict(False, False, score, f"Not covered: it scores {score:.2f}, and a cover needs {needed:.2f}.")
         if score < _SURE:
@@ -105,5 +110,5 @@ class Judge:
         for track in totals.keys() & self._tracks.keys():
             evidence = self._tracks[track]
             evidence.sustained = max(evidence.sustained, min(round(totals[track] / len(self._run), 4), 1.0))
-            if evidence.sustained >= _SURE:
+            if evidence.sustained >= _SURE and (evidence.seconds >= _LASTING or not evidence.turns):
                 self._ways_up.add(evidence.turns)

@@ -37,11 +37,13 @@ def test_a_lower_score_will_do_in_a_photo():
     assert covered([faces], photos=True) == {1, 2}
 
 
-def test_a_turned_track_must_be_sure_if_the_sure_ones_lie_other_ways():
+def test_a_turned_track_must_be_sure_and_last_if_the_sure_ones_lie_other_ways():
     faint = [face(0, score=0.6, tilt=85), face(100, score=0.6, track=2, tilt=-178)]
     assert covered([faint] * 5) == {1, 2}
     assert covered([[*faint, face(200, track=3)]] * 5) == {3}
-    assert covered([[*faint, face(200, track=3, tilt=100)]] * 5) == {1, 3}
+    assert covered([[*faint, face(200, track=3, tilt=100)]] * 12) == {1, 3}
+    for score, frames, wanted in ((0.9, 5, {1}), (0.8, 12, {1, 2}), (0.96, 1, {1, 2})):
+        assert covered([[face(0)]] * 5 + [[face(0), face(200, score=score, track=2, tilt=90)]] * frames) == wanted
     assert covered([faint], photos=True) == {1, 2}
     assert covered([[face(0), face(100, score=0.6, track=2, tilt=-55)]] * 5) == {1, 2}
 
@@ -53,7 +55,7 @@ def test_a_small_face_that_stays_beside_a_large_one_is_covered():
 def test_a_track_that_detect_finds_clear_is_covered_whichever_way_up():
     threshold = read_header("face").threshold
     clear = 1 / (1 + exp(-log_odds(threshold) - _CLEAR))
-    assert covered([[face(0), face(100, score=clear, track=2, tilt=90)]] * 3, {"face": threshold}) == {1, 2}
+    assert covered([[face(0), face(100, score=clear, track=2, tilt=90)]] * 12, {"face": threshold}) == {1, 2}
 
 
 def test_every_track_is_covered_in_events_that_name_no_threshold():

@@ -126,3 +126,15 @@ def test_whatever_detect_reports_in_a_photo_is_covered(shared, tmp_path):
         [picture], (x, y, width, height) = pictures(tmp_path / "out" / Path(event["file"]).name), event["box"]
         middle = [max(round(value), 1) for value in (x + 0.35 * width, y + 0.35 * height, 0.3 * width, 0.3 * height)]
         assert is_black(picture, *middle), event
+
+
+@pytest.mark.parametrize(("name", "start"), [("whitehouse_cuts_360p", 2), ("hikers_480p", 16)])
+def test_whatever_detect_reports_in_a_video_is_covered_in_every_frame(shared, tmp_path, name, start):
+    clip, span = shared / "clips" / f"{name}.mp4", {"start": start, "end": start + 1.3}
+    streamdet.redact(clip, tmp_path / "out.mp4", style="solid", **span)
+    frames = [event["detections"] for event in streamdet.detect(clip, **span) if event["type"] == "frame"]
+    labels = [{"faces": [one["box"] for one in detections], "maybe": []} for detections in frames]
+    after = list(map(brightest, pictures(tmp_path / "out.mp4")))
+    result = score(zip(after, after, strict=True), labels)
+    assert (len(after), result.showing) == (len(frames), [])
+    assert result.faces > len(frames) / 2
