@@ -60,14 +60,14 @@ class Pen:
         """A tab that stands on a point, moved as far as it takes to stay in the picture."""
         if not text:
             return
-        ink = _lettering(text[-_MAX_CAPTION:], self.letters)[: self.height, : self.width]
-        height, width = ink.shape
+        values = self._values(colour)[0], self._values(DARK)[0]
+        tab = _tab(text[-_MAX_CAPTION:], self.letters, *values)[: self.height, : self.width]
+        height, width = tab.shape[:2]
         left = max(min(left, self.width - width), 0) // 2 * 2
         top = max(min(bottom, self.height) - height, 0) // 2 * 2
         self.fill(left, top, left + width, top + height, colour)
-        tab, dark = self._planes[0][0][top : top + height, left : left + width], self._values(DARK)[0]
-        ink = ink[..., None] if tab.ndim == 3 else ink
-        tab[:] = tab * (1 - ink) + ink * dark
+        area = self._planes[0][0][top : top + height, left : left + width]
+        area[:] = tab.reshape(area.shape)
 
 
 @lru_cache(maxsize=64)
@@ -76,12 +76,13 @@ def _yuv(colour: Rgb) -> Sequence[int]:
 
 
 @lru_cache(maxsize=512)
-def _lettering(text: str, height: int) -> np.ndarray:
-    """The share of ink in each pixel of a caption whose digits are `height` pixels tall."""
+def _tab(text: str, height: int, paper: int | Rgb, ink: int | Rgb) -> np.ndarray:
+    """A caption whose digits are `height` pixels tall: (rows, columns, channels)."""
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     weight, pad = 1 + height // 11, max(height // 4, 2)
     scale = height / cv2.getTextSize("0", _FONT, 1.0, weight)[0][1]
     width = cv2.getTextSize(text, _FONT, scale, weight)[0][0]
     tab = np.zeros(((height + 2 * pad + 1) // 2 * 2, (width + 2 * pad + 1) // 2 * 2), np.uint8)
     cv2.putText(tab, text, (pad, pad + height - 1), _FONT, scale, [255], weight, cv2.LINE_AA)
-    return tab / np.float32(255)
+    share = tab[..., None] / np.float32(255)
+    return (np.multiply(paper, 1 - share) + np.multiply(ink, share) + 0.5).astype(np.uint8)
