@@ -39,7 +39,7 @@ class Demuxer:
     """One connection to a source."""
 
     def __init__(self, address: Address, timeout: float = math.inf) -> None:
-        self.address, self.asked_timeout = address, timeout
+        self.address = address
         is_playlist = ".m3u8" in address.target.lower()  # which is silent for a whole segment at a time
         self.timeout = math.inf if address.kind not in ("url", "camera") else 3 * timeout if is_playlist else timeout
         self.video_packets = self.damaged = 0

@@ -4,8 +4,8 @@ Note [Search in time]: it goes from coarse to fine. The tree searches frames at 
 there only the blocks that have changed. Known objects are followed through frames half as far apart, and an object
 that a search finds for the first time is followed backwards to where it appeared. The frames between those are looked
 at only where something happened: an object came, went or swerved, or the picture jumped, as at a cut, and then both
-sides are searched. The tracker interpolates the rest. Only a jump, or an object that comes and soon goes, is
-worth decoding a `skippable` frame for.
+sides are searched. The tracker interpolates the rest. Only a jump, or an object that comes and soon goes, is worth
+decoding a `skippable` frame for.
 
 All of this depends on the video alone, so results are the same for any number of workers. In a live source every frame
 is looked at, and nothing is followed backwards.
@@ -14,7 +14,7 @@ is looked at, and nothing is followed backwards.
 import copy
 import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class StreamSearch:
         self._keep_frames, self._work_map = keep_frames, work_map
         self._changes = Changes()
         self._searched_at = -math.inf
-        self._last: View | None = None  # that was given out
+        self._last: View | None = None  # that was followed
         self._last_work: np.ndarray | None = None
 
     def is_due(self, time: float) -> bool:
@@ -72,18 +72,10 @@ class StreamSearch:
             views = spread(self._scan, every_view(frames, cuts=bool(self._sparse)))
         else:
             views = sparse_views(frames)
-        if not self._followers:
-            yield from self._results(views)
-            return
-        before, waiting = None, []  # the last view that was given out, and those since
-        for more in self._rounds(views):
-            waiting += more
-            may_wait = before and not self._scanned and more[-1].time - before.time < _BRIEF
-            if before and may_wait and self._has_more(more[-1], before) and not _are_many(waiting):
-                continue  # to see whether the newcomer stays
-            yield from self._results(self._with_brief(before, waiting) if before else waiting)
-            before, waiting = waiting[-1], []
-        yield from self._results(waiting)
+        if self._followers:
+            rounds = self._rounds(views)
+            views = chain.from_iterable(rounds if self._scanned else self._minding_brief(rounds))
+        return self._results(views)
 
     def _rounds(self, views: Iterator[View]) -> Iterator[list[View]]:
         """The views from one search to the next, with the objects followed through them."""
@@ -169,6 +161,19 @@ class StreamSearch:
                     views.append(finer)
         self._last = held[-1]
         return views[::-1]
+
+    def _minding_brief(self, rounds: Iterator[list[View]]) -> Iterator[list[View]]:
+        """Hold back a round in which an object came, to see whether it soon goes again."""
+        if not (first := next(rounds, None)):
+            return
+        yield first
+        before, waiting = first[-1], []
+        for more in rounds:
+            waiting += more
+            if more[-1].time - before.time > _BRIEF or not self._has_more(more[-1], before) or _are_many(waiting):
+                yield self._with_brief(before, waiting)
+                before, waiting = waiting[-1], []
+        yield waiting
 
     def _has_more(self, view: View, *others: View) -> bool:
         return any(

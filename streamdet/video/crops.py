@@ -69,8 +69,8 @@ def save_image(path: AnyPath, frame: Frame, paint: Paint | None, quality: int) -
 def _copy_paint(canvas: Canvas, before: list[np.ndarray], rgb: np.ndarray, alpha: np.ndarray | None) -> None:
     """Change only the pixels that were painted, since 4:2:0 planes could not hold the others exactly."""
     luma, u, v = (cv2.absdiff(plane, old) for plane, old in zip(canvas.planes, before, strict=True))
-    colour = cv2.resize(u | v, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-    touched = luma | colour[: canvas.height, : canvas.width]
+    colour = cv2.resize(cv2.max(u, v), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    touched = cv2.max(luma, colour[: canvas.height, : canvas.width])
     x, y, width, height = cv2.boundingRect(touched)
     if not width:
         return
