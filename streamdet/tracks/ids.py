@@ -61,16 +61,16 @@ class Ids:
 
     def _watch(self, appearance: Appearance, track: Track) -> None:
         change = ChangeFinder(self._cautious) if self._cautious or track.label == FACE else None
-        doubt = Doubt(track.motion.time, track.detection[1]) if self._cautious else None
+        doubt = Doubt(track.motion.time, track.detection) if self._cautious else None
         self._watches[appearance] = _Watch(change, doubt)
 
     def _judge(self, track: Track, appearance: Appearance, first: float, neighbours: Sequence[Track]) -> None:
         """Look at the latest detection, which stands for all that have been written from `first` on."""
-        watch, time, patch = self._watches[appearance], track.motion.time, track.detection[1]
+        watch, time = self._watches[appearance], track.motion.time
         change, doubt, strong = watch.change, watch.doubt, track.strong_time == time
         if doubt:
             rivals = (other.gallery for other in neighbours if other.strong_count > 2 and track.touches(other))
-            doubt.judge(time, patch, track.missed > 0, rivals)
+            doubt.judge(time, track.detection, track.missed > 0, rivals)
             if doubt.since < inf:
                 self._timeline.mark_doubt(appearance, first)
         if strong and change and change.has_changed(time, track.detection):
