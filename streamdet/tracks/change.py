@@ -8,6 +8,7 @@ against the usual step from one view to the next. The weights are a logistic reg
 from collections import deque
 from itertools import pairwise
 from math import inf, log, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,17 +21,24 @@ _LASTING = 0.9  # seconds for which they must differ
 _MEMORY, _MEMORY_IF_MOVED = 8.0, 2.5  # seconds: someone who walks about comes to look different in any case
 _RECENT = 12  # the views over which the usual step is measured
 _ALIKE = 0.2  # a pattern distance under which nothing more need be measured
-# The bias, and the most structure distance that counts: a turn of the head, or a hand, gives as much as a stranger.
-_IN_COLOUR, _IN_GREY = (-0.9, 0.25), (4.1, 0.3)
 _BY_DISTANCE = 4.5, 6.6, 3.4  # the weights of the logs of the colour, structure and tone distances
 _BY_EXPECTED = -3.5  # and of the structure distance that noise, movement and the usual step would explain
 _NOISE, _PER_MOVEMENT = 0.01, 0.1
-_OTHER, _CAUTIOUS_OTHER = -1.0, -3.0  # the log-odds at which it is another person
+_CAUTIOUS_LIMIT = -3.0  # the log-odds at which a cautious tracker takes it for another person
 _MOVED = 4.0  # more for someone who has gone far: two people seldom take the same path through a dissolve
 _HYSTERESIS = 1.0  # by which they may fall again
 _UNTOUCHED = 0.85  # of the greatest distance from the newcomer, what is left while a change has hardly begun
 _TRACE = 0.15  # in grey, the share of the whole change at which it has begun
 _FADED = 0.7  # of its first contrast, what a view has once a dip is under way
+
+
+class _Rule(NamedTuple):
+    bias: float
+    max_structure: float  # that counts: a turn of the head, or a hand, gives as much as a stranger does
+    limit: float  # the log-odds at which it is another person
+
+
+_IN_COLOUR, _IN_GREY = _Rule(-0.9, 0.25, -2.0), _Rule(4.1, 0.3, 0.0)
 
 
 class ChangeFinder:
@@ -41,7 +49,7 @@ class ChangeFinder:
 
     def __init__(self, cautious: bool) -> None:
         self.since = inf
-        self._limit = _CAUTIOUS_OTHER if cautious else _OTHER
+        self._cautious = cautious
         self._views: deque[View] = deque()
 
     @property
@@ -88,9 +96,10 @@ class ChangeFinder:
         new = self._views[-1]
         if pattern_distance(new.patch, old.patch) < _ALIKE:
             return False
-        bias, most = _IN_COLOUR if has_colour(new.patch) and has_colour(old.patch) else _IN_GREY
+        bias, most, limit = _IN_COLOUR if has_colour(new.patch) and has_colour(old.patch) else _IN_GREY
         distances = colour_distance(new, old), min(structure_distance(new, old), most), tone_distance(new, old)
-        limit = self._limit + _MOVED * old.is_far_from(new) - _HYSTERESIS * (self.since < inf)
+        limit = _CAUTIOUS_LIMIT if self._cautious else limit
+        limit += _MOVED * old.is_far_from(new) - _HYSTERESIS * (self.since < inf)
         excess = bias + np.log(np.maximum(distances, 1e-6)) @ _BY_DISTANCE - limit
         explained = _NOISE + _PER_MOVEMENT * new.movement(old)
         # The usual step is costly, and can only lower the odds.
