@@ -14,17 +14,24 @@ from streamdet.engine.jit import kernel
 
 _NEIGHBOURS = 8
 _FEW = 10_000  # clusters, among which a pass takes under a second
+_WELL_KNOWN = 3  # members, from which a cluster's mean has lost most of their noise
 _TILE = 1024  # rows and columns of the similarities that are computed at once
 
 
 def cluster(
-    vectors: np.ndarray, apart: Iterable[tuple[int, int]], threshold: Callable[[int], float], regain: float = 0
+    vectors: np.ndarray,
+    apart: Iterable[tuple[int, int]],
+    threshold: Callable[[int], float],
+    regain: float = 0,
+    leeway: float = 0,
 ) -> np.ndarray:
     """A label for each vector, which is the index of one of its cluster's members.
 
     `threshold(count)` is the least similarity at which two clusters merge while there are `count` of them.
     Averaging takes noise out of a cluster, but also shortens it. With `regain` 1 it gets its members' length back, with
     0.5 half of that, and with 0 this is plain average linkage.
+    At the end, a cluster may join a larger, well-known one from `leeway` under the threshold, if it is that much nearer
+    to it than to any other such.
     """
     clusters = _Clusters(vectors, apart, regain)
     roots = clusters.roots()
@@ -34,7 +41,10 @@ def cluster(
             unsettled = clusters.merge_among(unsettled, threshold(count))
         roots = clusters.roots()
         if len(roots) == count or len(roots) > max(count / 2, _FEW):  # a further pass would cost much, for little
-            return np.array([clusters.find(member) for member in range(len(vectors))], int)
+            break
+    if leeway and len(roots) > 1:
+        clusters.adopt(roots, threshold(len(roots)) - leeway, leeway)
+    return np.array([clusters.find(member) for member in range(len(vectors))], int)
 
 
 class _Clusters:
@@ -84,6 +94,18 @@ class _Clusters:
                 heapq.heappush(heap, (-score, (first, second)))
         crowded = roots[(neighbours >= 0).all(1) & merged]
         return np.unique([self.find(root) for root in crowded.tolist()])
+
+    def adopt(self, roots: np.ndarray, threshold: float, margin: float) -> None:
+        """Join each cluster to its nearest well-known one, if that is larger and leads the next by `margin`."""
+        neighbours, scores = _nearest(self._means[roots], threshold - margin)
+        sizes = np.array(self._sizes)[roots]
+        scores = np.where((neighbours >= 0) & (sizes[neighbours] >= _WELL_KNOWN), scores, -np.inf)
+        hosts, (second, best) = neighbours[range(len(roots)), scores.argmax(1)], np.sort(scores)[:, -2:].T
+        clear = np.flatnonzero((best >= np.maximum(threshold, second + margin)) & (sizes[hosts] > sizes))
+        for row in clear[np.argsort(-best[clear])]:
+            guest, host = self.find(roots[row]), self.find(roots[hosts[row]])
+            if host not in self._apart.get(guest, ()):
+                self._merge(guest, host)
 
     def _merge(self, first: int, second: int) -> None:
         small, large = sorted((first, second), key=self._sizes.__getitem__)

@@ -13,7 +13,7 @@ from streamdet.identity.cluster import cluster
 from streamdet.identity.model import Thresholds
 
 # Rates of false matches are those among relatives or within one group of people, several times those among strangers.
-_JOIN_RATE, _JOIN_CROWD = 6e-4, 500  # among more clusters than this, the rate falls in proportion
+_JOIN_RATE, _JOIN_CROWD = 6e-4, 250  # among more clusters than this, the rate falls in proportion
 _NAME_RATE, _NAME_CROWD = 1e-4, 100  # likewise, among known people
 _REGAIN = 0.5
 _NAME_MARGIN = 0.05  # in similarity, by which a name must beat the next
@@ -51,7 +51,13 @@ def find_people(
     rivals = [[index[key] for t in one.together if (key := (one.events, one.source, t)) in index] for one in seen]
     vectors = np.array([one.embedding for one in seen], np.float32)
     apart = ((number, other) for number, others in enumerate(rivals) for other in others if other < number)
-    labels = cluster(vectors, apart, lambda size: thresholds.at(_JOIN_RATE * min(_JOIN_CROWD / size, 1)), _REGAIN)
+    labels = cluster(
+        vectors,
+        apart,
+        lambda size: thresholds.at(_JOIN_RATE * min(_JOIN_CROWD / size, 1)),
+        _REGAIN,
+        leeway=thresholds.per_decade,
+    )
     members = defaultdict(list)
     for number, label in enumerate(labels.tolist()):
         members[label].append(number)

@@ -31,7 +31,7 @@ def test_pairs_that_must_stay_apart_do(seed):
     random = np.random.default_rng(seed)
     _, vectors = people(random, 3, 60, 0.3)
     apart = [tuple(random.choice(60, 2, replace=False).tolist()) for _ in range(40)]
-    labels = cluster(vectors, apart, lambda count: 0.5)
+    labels = cluster(vectors, apart, lambda count: 0.5, leeway=0.1)
     assert all(labels[first] != labels[second] for first, second in apart)
     assert len(set(labels)) < 15
 
@@ -52,6 +52,21 @@ def test_the_threshold_follows_the_number_of_clusters():
 def test_a_cluster_that_regains_its_length_takes_in_a_fainter_member():
     vectors = np.array([[0.8, 0.6, 0, 0], [0.8, -0.6, 0, 0], [0.32, 0, 0, 0]])
     assert [len(set(cluster(vectors, [], lambda count: 0.27, regain))) for regain in (0, 0.5)] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("face", "members", "apart", "joins"),
+    [
+        ([0.35, 0.1, 0], 3, [], True),
+        ([0.25, 0, 0], 3, [], False),  # beyond the leeway
+        ([0.35, 0.28, 0], 3, [], False),  # too like the other person
+        ([0.35, 0.1, 0], 2, [], False),  # neither is well known
+        ([0.35, 0.1, 0], 3, [(0, 2)], False),
+    ],
+)
+def test_a_faint_face_joins_a_well_known_person_who_has_no_rival(face, members, apart, joins):
+    labels = cluster(np.array([face, *np.eye(3)[:2].repeat(members, 0)]), apart, lambda count: 0.4, leeway=0.1)
+    assert same(labels)[0, 1] == joins and len(set(labels)) == 3 - joins
 
 
 @pytest.mark.parametrize("count", [0, 1, 3])
