@@ -21,7 +21,7 @@ _LASTING = 0.9  # seconds for which they must differ
 _MEMORY, _MEMORY_IF_MOVED = 8.0, 2.5  # seconds: someone who walks about comes to look different in any case
 _RECENT = 12  # the views over which the usual step is measured
 _ALIKE = 0.2  # a pattern distance under which nothing more need be measured
-_BY_DISTANCE = 4.5, 6.6, 3.4  # the weights of the logs of the colour, structure and tone distances
+_BY_COLOUR, _BY_STRUCTURE, _BY_TONE = 4.5, 6.6, 3.4  # the weights of the logs of those distances
 _BY_EXPECTED = -3.5  # and of the structure distance that noise, movement and the usual step would explain
 _NOISE, _PER_MOVEMENT = 0.01, 0.1
 _CAUTIOUS_LIMIT = -3.0  # the log-odds at which a cautious tracker takes it for another person
@@ -97,13 +97,20 @@ class ChangeFinder:
         if pattern_distance(new.patch, old.patch) < _ALIKE:
             return False
         bias, most, limit = _IN_COLOUR if has_colour(new.patch) and has_colour(old.patch) else _IN_GREY
-        distances = colour_distance(new, old), min(structure_distance(new, old), most), tone_distance(new, old)
         limit = _CAUTIOUS_LIMIT if self._cautious else limit
         limit += _MOVED * old.is_far_from(new) - _HYSTERESIS * (self.since < inf)
-        excess = bias + np.log(np.maximum(distances, 1e-6)) @ _BY_DISTANCE - limit
+        odds = bias + _BY_COLOUR * log(colour_distance(new, old)) + _BY_TONE * log(tone_distance(new, old) + 1e-6)
         explained = _NOISE + _PER_MOVEMENT * new.movement(old)
-        # The usual step is costly, and can only lower the odds.
-        return excess + _BY_EXPECTED * log(explained) > 0 and excess + _BY_EXPECTED * log(explained + self._step()) > 0
+
+        def passes(structure: float, step: float) -> bool:
+            return odds + _BY_STRUCTURE * log(max(structure, 1e-6)) + _BY_EXPECTED * log(explained + step) > limit
+
+        # The structure and the usual step are costly, so each is measured only if the odds pass with it at its best.
+        return (
+            passes(most, 0.0)
+            and passes(structure := min(structure_distance(new, old), most), 0.0)
+            and passes(structure, self._step())
+        )
 
     def _step(self) -> float:
         """The usual structure distance from view to view: under the median, as some steps may be the change itself."""
