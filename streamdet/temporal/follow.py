@@ -24,14 +24,20 @@ _CENTRED, _RETRIES = 0.85, 2  # the overlap with its seed within which a verifie
 _UNLIKE = 9.0  # the ratio of areas at which boxes are of two objects, however they overlap
 _CLEAR, _CROWD = 0.9, 4  # a score, and a number of objects
 _MIN_STEP, _MAX_STEP = 0.04, 0.8  # box heights: less is jitter, and more is another object
+_INSIDE = 0.6  # of a box
 _REACH = 1.0  # box heights around its last centre in which a lost object is searched for
 _SHRINK = 0.5  # of its last height, the least that it may now have
 
 
 class Follower:
-    """The objects of one model in one stream. Those that score `threshold` are sure; weaker ones are followed too."""
+    """The objects of one model in one stream. Those that score `threshold` are sure; weaker ones are followed too.
 
-    def __init__(self, search: Search, threshold: float) -> None:
+    Unless it is `thorough`, an object that is half out of the picture is left to the tree. Verifiers see the edge
+    repeated there, and would cling to it after the object had gone.
+    """
+
+    def __init__(self, search: Search, threshold: float, *, thorough: bool) -> None:
+        self._min_inside = 0.0 if thorough else _INSIDE
         self._search, self._threshold, self._weak = search, threshold, weak_threshold(threshold)
         self.last = NO_ROWS
         """The rows of the last frame."""
@@ -98,6 +104,7 @@ class Follower:
     def _home_in(self, picture: Yuv, seeds: np.ndarray, retries: int) -> np.ndarray:
         """A verifier makes up only part of a long step, and scores it low, so it is asked again from where it led."""
         rows = self._search.follow(picture, seeds, self._weak)
+        rows = rows[[_share_inside(row, *picture.luma.shape) >= self._min_inside for row in rows.tolist()]]
         if not retries or not len(moved := apart(rows, seeds, _CENTRED)):
             return rows
         rows = apart(rows, moved, _CENTRED)
@@ -126,6 +133,11 @@ class Follower:
         rows[:, X : Y + 1] += left, top
         points_of(rows)[:] += left, top
         return rows
+
+
+def _share_inside(row: list[float], height: int, width: int) -> float:
+    across, down = min(row[X] + row[WIDTH], width) - max(row[X], 0), min(row[Y] + row[HEIGHT], height) - max(row[Y], 0)
+    return max(across, 0) * max(down, 0) / (row[WIDTH] * row[HEIGHT])
 
 
 def _span(centre: float, reach: float, unit: int) -> slice:

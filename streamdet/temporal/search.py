@@ -46,7 +46,11 @@ class StreamSearch:
     def __init__(self, models: Models, *, keep_frames: bool = False, work_map: bool = False) -> None:
         self._scanned = [(target, search) for target, search in models if target.scanned]
         self._sparse = [(target, search) for target, search in models if not target.scanned]
-        self._followers = {each.label: Follower(search, each.threshold) for each, search in models if each.followed}
+        self._followers = {
+            each.label: Follower(search, each.threshold, thorough=each.scanned)
+            for each, search in models
+            if each.followed
+        }
         self._keep_frames, self._work_map = keep_frames, work_map
         self._changes = Changes()
         self._searched_at = -math.inf

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,7 +8,8 @@ from hypothesis import strategies as st
 import streamdet
 from streamdet.engine.search import Search
 from streamdet.temporal.changes import Changes
-from streamdet.temporal.follow import apart, moved_on
+from streamdet.temporal.follow import Follower, apart, moved_on
+from streamdet.yuv import Yuv
 from tests.pipeline.scenes import busy, counts, ground, of_type, scene, search
 
 
@@ -152,3 +155,10 @@ def test_an_object_is_expected_where_its_last_step_leads():
         rows_of([(10, 4, 40, 40), (200.5, 0, 40, 40), (400, 0, 9, 9)]),
     )
     assert moved_on(rows, earlier, 1.5)[:, :2].tolist() == [[25, 10], [200.5, 0], [400, 0]]
+
+
+@pytest.mark.parametrize(("thorough", "kept"), [(False, [-10, 100]), (True, [-22, -10, 100])])
+def test_verifiers_do_not_cling_to_an_object_that_is_half_out_of_the_picture(thorough, kept):
+    rows = rows_of([(-22, 0, 40, 40), (-10, 60, 40, 40), (100, 60, 40, 40)])
+    follower = Follower(SimpleNamespace(follow=lambda picture, seeds, threshold: seeds), 0.5, thorough=thorough)
+    assert follower.verify(Yuv(ground()), rows, rows[:0])[:, 0].tolist() == kept
