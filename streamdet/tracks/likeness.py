@@ -46,9 +46,8 @@ class _Blocks:
 
     def __init__(self, luma: np.ndarray) -> None:
         self.cells = np.log((luma + 8) / 100)
-        self._windows = sliding_window_view(
-            cv2.copyMakeBorder(self.cells, *[_SHIFT] * 4, cv2.BORDER_REPLICATE), luma.shape
-        )
+        padded = cv2.copyMakeBorder(self.cells, _SHIFT, _SHIFT, _SHIFT, _SHIFT, cv2.BORDER_REPLICATE)
+        self._windows = sliding_window_view(padded, luma.shape)
         shifted = self._shifted()
         self.sums = shifted @ _BLOCKS
         self.norms = np.sqrt(shifted**2 @ _BLOCKS - self.sums**2 / _SIDE**2 + _FLAT)

@@ -61,7 +61,7 @@ def command(
     with tempfile.TemporaryDirectory() as temporary:
         folder = cache or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
-        for degrees in map(int, turn or [0]):
+        for degrees in map(int, turn or ["0"]):
             results: dict[str, list[tuple[Score, Timing]]] = {}
             turned = f", turned {degrees}°" * bool(degrees)
             for clip in clips:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
+import numpy as np
 
 import streamdet
 from streamdet.engine.model import load_model
@@ -16,7 +17,8 @@ from streamdet_train.tracking.contest import contest, tracks_of
 from streamdet_train.tracking.counts import LINES, ZONES, counted, labelled
 from streamdet_train.tracking.scores import coverage, read_mot, score
 from streamdet_train.tracking.stills import filmed
-from streamdet_train.tracking.trials import composed_trials, simulated_trials, video_trial
+from streamdet_train.tracking.transitions import outcomes
+from streamdet_train.tracking.trials import composed_trials, held_out_portraits, simulated_trials, video_trial
 
 # Each sequence's model, min size and min IoU. The face boxes were drawn by another convention than ours.
 _SEQUENCES = {
@@ -32,15 +34,23 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.command("tracking")
 @click.option("--sequences", type=_FOLDER, help=f"The folder with {', '.join(_SEQUENCES)}, as .mp4 and .txt.")
 @click.option("--training", type=_FOLDER, help="The folder with colour_portraits and colour_things, to compose from.")
+@click.option("--transitions", default=0, help="Compose so many changes of person from --training, and keep the first.")
 @click.option("--empty", multiple=True, type=click.Path(path_type=Path), help="A set of pictures with nobody in them.")
 @click.option("--minutes", default=60.0, show_default=True, help="Of video to make from the --empty sets.")
 @click.option(
     "--save-baseline", type=click.Path(path_type=Path), help="Write the simulated scores here, for the tests."
 )
 def command(
-    sequences: Path | None, training: Path | None, empty: Sequence[Path], minutes: float, save_baseline: Path | None
+    sequences: Path | None,
+    training: Path | None,
+    transitions: int,
+    empty: Sequence[Path],
+    minutes: float,
+    save_baseline: Path | None,
 ) -> None:
     """Score both trackers on the same detections: simulated ones, and those of our models."""
+    if transitions and not training:
+        raise click.UsageError("--transitions needs --training.")
     scores = {"simulated": contest(simulated_trials())}
     if save_baseline:
         save_baseline.write_text(json.dumps(scores["simulated"], indent=2) + "\n", encoding="utf-8")
@@ -52,6 +62,8 @@ def command(
     click.echo(table(["Sequence", "Tracker", "HOTA", "IDF1", "MOTA", "Id switches"], rows))
     if sequences:
         _counts(sequences / "pets09.mp4")
+    if training and transitions:
+        _transitions(training, transitions)
     if empty:
         _empty(empty, minutes)
 
@@ -76,6 +88,15 @@ def _counts(video: Path) -> None:
     ours, theirs = counted(events), labelled(truth, (events[0]["width"], events[0]["height"]))
     rows = [(*key, theirs[key], ours[key]) for key in sorted(ours | theirs)]
     click.echo("\n" + table([f"Line or zone on {video.stem}", "Direction", "Labels", "streamdet"], rows))
+
+
+def _transitions(training: Path, count: int) -> None:
+    rows, figures = [], held_out_portraits(training)
+    for name in ("colour", "grey"):
+        newcomer, clear = np.transpose(list(outcomes(figures, count, grey=name == "grey")))
+        rows.append((name, count, np.sum(newcomer == 1), np.sum(newcomer > 0.5), f"{clear.mean():.1%}"))
+    columns = ["Video", "Transitions", "The newcomer shows", "Over half of the blend does", "Kept face clear before"]
+    click.echo("\n" + table(columns, rows))
 
 
 def _empty(sets: Sequence[Path], minutes: float) -> None:

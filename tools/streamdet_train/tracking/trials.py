@@ -30,17 +30,21 @@ def video_trial(video: Path, search: Search) -> Trial:
         return Trial(frames, truth, search.model.header.threshold, source.info.fps)
 
 
+def held_out_portraits(training: Path) -> list[Figure]:
+    """Those with one face, of the portraits that `face` holds out."""
+    pictures = (each for each in split(read_set(training / "colour_portraits"), 0.03)[1] if len(each.boxes()) == 1)
+    return [Figure(each.rgb(), tuple(each.boxes()[0])) for each in pictures if each.boxes()[0, 3] >= 40]
+
+
 def composed_trials(training: Path, search: Search, seeds: Sequence[int]) -> list[Trial]:
     """Each scene once for each seed, searched by a face model. The pictures are those that `face` holds out."""
-    portraits = split(read_set(training / "colour_portraits"), 0.03)[1]
-    portraits = [each for each in portraits if len(each.boxes()) == 1 and each.boxes()[0, 3] >= 40]
+    portraits = held_out_portraits(training)
     backgrounds = [each for each in split(read_set(training / "colour_things"), 0.08)[1] if not each.things]
     trials, threshold = [], search.model.header.threshold
     for seed in seeds:
         random = np.random.default_rng(seed)
         for scene in SCENES.values():
-            chosen = [portraits[i] for i in random.choice(len(portraits), scene.count, replace=False)]
-            figures = [Figure(picture.rgb(), tuple(picture.boxes()[0])) for picture in chosen]
+            figures = [portraits[i] for i in random.choice(len(portraits), scene.count, replace=False)]
             ground = backgrounds[random.integers(len(backgrounds))].rgb()
             trials.append(
                 composed_trial(scene, figures, ground, seed, lambda f: _find(search, to_yuv(f.rgb)), threshold)
