@@ -14,6 +14,7 @@ from streamdet.tracks.motion import centre_and_size
 from streamdet.tracks.observation import Measurement
 
 _FLAT = 0.03  # the energy of a block's noise: two blocks with no more than that are alike
+_OTHER_SIZE = 0.15  # the log of how much another face in the same place may differ in height
 _MAX_MOVEMENT = 0.8  # heights of the box: the picture about it changes no more for going farther
 
 _SHAPE = ROWS // 2, COLUMNS // 2
@@ -97,8 +98,9 @@ class View:
         return hypot(self.x - other.x, self.y - other.y) > 1.5 * self.size or abs(log(self.size / other.size)) > 0.35
 
     def movement(self, other: "View") -> float:
-        """Of the box, and of the nose within it, in heights of the box. Growing by a third counts as one."""
-        moved = hypot(self.x - other.x, self.y - other.y) / self.height + 3 * abs(log(self.height / other.height))
+        """Of the box, and of the nose within it, in heights of the box. Growing by two thirds counts as one."""
+        grown = max(abs(log(self.height / other.height)) - _OTHER_SIZE, 0)
+        moved = hypot(self.x - other.x, self.y - other.y) / self.height + 3 * grown
         return min(moved, _MAX_MOVEMENT) + abs(self.nose - other.nose)
 
 

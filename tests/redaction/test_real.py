@@ -142,8 +142,8 @@ def test_whatever_detect_reports_in_a_video_is_covered_in_every_frame(shared, tm
 
 @pytest.mark.parametrize("frames", [25, 75])
 def test_in_grey_a_newcomer_with_the_same_backdrop_and_clothes_is_covered(shared, tmp_path, frames):
-    first, other = (portraits(shared, name, 1, 0.3)[0][40:200, 40:200, 1] for name in CLIPS[::-2])
-    oval = cv2.GaussianBlur(cv2.ellipse(np.zeros((160, 160)), (80, 76), (32, 46), 0, 0, 360, 1, -1), (0, 0), 2)
+    first, other = (portraits(shared, name, 1, 0.3)[0][40:200, 40:200, 1] for name in ("head_turns_1080p", CLIPS[2]))
+    oval = cv2.GaussianBlur(cv2.ellipse(np.zeros((160, 160)), (80, 68), (42, 56), 0, 0, 360, 1, -1), (0, 0), 2)
     shares = np.clip(np.arange(-45, frames + 35) / frames, 0, 1)
     blends = [
         np.dstack([first + share * oval * (other - first.astype(float))] * 3).astype(np.uint8) for share in shares
