@@ -105,3 +105,12 @@ def test_doubt_begins_with_a_dissolve_and_not_long_before(frames, grey):
     first = cautious.index((1, True))
     assert 50 <= first <= 60 + frames / 4
     assert (1, False) not in cautious[first:]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_in_grey_another_face_is_noticed_though_all_around_it_stays(first):
+    oval = cv2.GaussianBlur(cv2.ellipse(np.zeros((96, 96)), (48, 46), (22, 28), 0, 0, 360, 1, -1), (0, 0), 2)
+    change = oval[..., None] * (head(1 - first).astype(float) - head(first))
+    shares = np.clip(np.arange(-40, 70) / 25, 0, 1)
+    cautious = found(track([in_window(head(first) + share * change, True) for share in shares], settings=CAUTIOUS))
+    assert (1, False) not in cautious[50:]
