@@ -128,11 +128,11 @@ class Planner:
         """Whether a face is not to be seen now, and was beside another, not over it, when it was last and next seen."""
         path, other = self._paths[track], self._paths[front]
         seen = path.nearest(time, self._covering.threshold.get(path.label, 0.0))
-        if path.label != FACE or any(abs(mark.time - time) < _LATELY for mark in seen):
+        if path.label != FACE or not seen or any(abs(mark.time - time) < _LATELY for mark in seen):
             return False
         return not any(
             abs(mark.x - each.x) < each.width / 2 and abs(mark.y - each.y) < each.height / 2
-            for mark in path.nearest(time, _STEADY)
+            for mark in path.nearest(time, _STEADY) or seen
             for each in other.nearest(mark.time, 0.0)
         )
 

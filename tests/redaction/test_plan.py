@@ -172,3 +172,11 @@ def test_someone_who_may_be_in_front_of_what_is_kept_stays_covered(options):
     assert all(
         hides(covers, 80 + 4 * n, size=options.get("size", (40, 50))) for n, covers in enumerate(passing(**options))
     )
+
+
+def test_a_faint_face_in_front_of_a_kept_one_stays_covered():
+    frames = [[KEPT, face(220, score=0.3, track=2)]] * 20
+    assert hides(plan(frames[:1], photos=True, keep={1})[0], 220)
+    assert all(hides(covers, 220) for covers in plan(frames, keep={1}, also={2}))
+    flickering = [[KEPT] + [face(220, score=0.6, track=2)] * (n % 12 < 4) for n in range(40)]
+    assert all(hides(covers, 220) for covers in plan(flickering, keep={1}))
