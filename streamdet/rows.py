@@ -5,6 +5,7 @@ returns holds a probability.
 """
 
 from math import log
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,13 @@ MIRRORED = (1, 0, 2, 4, 3)
 POINTS = SCORE + 1
 """The first of the columns that hold x and y of each landmark."""
 COLUMNS = POINTS + 2 * len(LANDMARKS)
+
+_Probability = TypeVar("_Probability", float, np.ndarray)
+
+
+def times_odds(probability: _Probability, times: float) -> _Probability:
+    """The probability whose odds are so many times as high."""
+    return probability * times / (1 + probability * (times - 1))
 
 
 def log_odds(probability: float) -> float:

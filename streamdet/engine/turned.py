@@ -1,17 +1,15 @@
 """Finding objects whichever way up they are, by searching the picture at each quarter turn."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.search import Search
-from streamdet.rows import HEIGHT, SCORE, WIDTH, X, Y, points_of
+from streamdet.rows import HEIGHT, SCORE, WIDTH, X, Y, points_of, times_odds
 from streamdet.yuv import Yuv
 
-_Score = TypeVar("_Score", float, np.ndarray)
 _Found = list[tuple[int, np.ndarray]]  # for each search, its turns and its rows
 
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
@@ -83,8 +81,8 @@ def _each_way(search: Callable[[int, float], np.ndarray], shape: tuple[int, ...]
     """Call `search` with each turn and its threshold, and turn its rows back."""
     found = [(0, search(0, threshold))]
     for turns in _ROTATIONS:
-        rows = search(turns, _times_odds(threshold, _RARER))
-        rows[:, SCORE] = _times_odds(rows[:, SCORE], 1 / _RARER)
+        rows = search(turns, times_odds(threshold, _RARER))
+        rows[:, SCORE] = times_odds(rows[:, SCORE], 1 / _RARER)
         found.append((turns, turned_rows(rows, -turns, shape[::-1] if turns % 2 else shape)))
     return found
 
@@ -112,7 +110,3 @@ def _best_of(found: _Found) -> np.ndarray:
                 rows[best, SCORE] = score
             kept[rest] &= ~((same | part) & (search[rest] != search[best]))
     return rows[kept]
-
-
-def _times_odds(probability: _Score, times: float) -> _Score:
-    return probability * times / (1 + probability * (times - 1))

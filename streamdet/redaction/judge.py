@@ -11,7 +11,8 @@ from math import inf
 from typing import NamedTuple
 
 from streamdet.events import Cut, Detection, End, Event, FrameEvent, Lost, Start
-from streamdet.tracks.settings import MAX_STEP, weak_threshold
+from streamdet.tracks import weak_threshold
+from streamdet.tracks.settings import MAX_STEP
 
 _RUN = 3  # frames
 _SURE = 0.79  # the mean score over a run; no more than that at which `detect` finds a face clear

@@ -6,7 +6,7 @@ while the object looks the same, and only different views add up, the older ones
 not found counts against it.
 """
 
-from streamdet.rows import log_odds
+from streamdet.rows import log_odds, times_odds
 from streamdet.tracks.descriptor import Patch, pattern_distance
 
 _SURE, _CLEAR = 0.8, 1.6  # log-odds over the threshold: to be reported, and to be carried by weak detections
@@ -17,6 +17,15 @@ _JUMP = 2.5  # and the change of score: more than noise gives
 _MEMORY = 0.6  # the share of the evidence that is kept when a new view begins
 _MAX_AGAINST = 1.0  # however long a face was turned away, a clear view of it outweighs that
 _MAX_FRAMES = 50  # in the running mean of one view
+_MIN_WEAK = 0.01
+
+
+def weak_threshold(threshold: float, times_lower: float = 8) -> float:
+    """The least score that the search must pass on. Detections from there up to `threshold` only carry a track.
+
+    Its odds are `times_lower` than the threshold's.
+    """
+    return min(threshold, max(times_odds(threshold, 1 / times_lower), _MIN_WEAK))
 
 
 class Evidence:

@@ -9,8 +9,6 @@ MAX_STEP = 0.5
 MAX_RATE = 1000
 """Frames a second. It bounds how many frames are held for a time, whatever their timestamps say."""
 
-_MIN_WEAK = 0.01
-
 
 class TrackSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """When a track starts and ends."""
@@ -76,14 +74,6 @@ class Line(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
             raise ValueError("a line needs two different points")
         if self.directions[0] == self.directions[1]:
             raise ValueError("a line's two directions need different names")
-
-
-def weak_threshold(threshold: float, times_lower: float = 8) -> float:
-    """The least score that the search must pass on. Detections from there up to `threshold` only carry a track.
-
-    Its odds are `times_lower` than the threshold's.
-    """
-    return min(threshold, max(threshold / (threshold + times_lower * (1 - threshold)), _MIN_WEAK))
 
 
 def too_far_apart(every: float | None) -> bool:
