@@ -1,4 +1,4 @@
-# The face embedding, models/identity/face.npz. docs/identities.md says what --data must hold.
+# A larger face embedding than the shipped one, for a GPU. docs/identities.md says what --data must hold.
 method: embedding
 teacher: mobilefacenet/mobilefacenet.param
 sets:

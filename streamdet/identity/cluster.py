@@ -15,6 +15,7 @@ from streamdet.engine.jit import kernel
 _NEIGHBOURS = 8
 _FEW = 10_000  # clusters, among which a pass takes under a second
 _WELL_KNOWN = 3  # members, from which a cluster's mean has lost most of their noise
+_LEAD = 1.5  # leeways, by which the nearest of those must beat the next
 _TILE = 1024  # rows and columns of the similarities that are computed at once
 
 
@@ -30,8 +31,8 @@ def cluster(
     `threshold(count)` is the least similarity at which two clusters merge while there are `count` of them.
     Averaging takes noise out of a cluster, but also shortens it. With `regain` 1 it gets its members' length back, with
     0.5 half of that, and with 0 this is plain average linkage.
-    At the end, a cluster may join a larger, well-known one from `leeway` under the threshold, if it is that much nearer
-    to it than to any other such.
+    At the end, a small cluster may join a well-known one from `leeway` under the threshold, if no other such is
+    nearly as close.
     """
     clusters = _Clusters(vectors, apart, regain)
     roots = clusters.roots()
@@ -43,7 +44,7 @@ def cluster(
         if len(roots) == count or len(roots) > max(count / 2, _FEW):  # a further pass would cost much, for little
             break
     if leeway and len(roots) > 1:
-        clusters.adopt(roots, threshold(len(roots)) - leeway, leeway)
+        clusters.adopt(roots, threshold(len(roots)) - leeway, _LEAD * leeway)
     return np.array([clusters.find(member) for member in range(len(vectors))], int)
 
 
@@ -96,14 +97,18 @@ class _Clusters:
         return np.unique([self.find(root) for root in crowded.tolist()])
 
     def adopt(self, roots: np.ndarray, threshold: float, margin: float) -> None:
-        """Join each cluster to its nearest well-known one, if that is larger and leads the next by `margin`."""
-        neighbours, scores = _nearest(self._means[roots], threshold - margin)
-        sizes = np.array(self._sizes)[roots]
-        scores = np.where((neighbours >= 0) & (sizes[neighbours] >= _WELL_KNOWN), scores, -np.inf)
-        hosts, (second, best) = neighbours[range(len(roots)), scores.argmax(1)], np.sort(scores)[:, -2:].T
-        clear = np.flatnonzero((best >= np.maximum(threshold, second + margin)) & (sizes[hosts] > sizes))
-        for row in clear[np.argsort(-best[clear])]:
-            guest, host = self.find(roots[row]), self.find(roots[hosts[row]])
+        """Join each small cluster to its nearest well-known one, if that leads the next by `margin`."""
+        sizes = np.array(self._sizes)
+        hosts, small, claims = roots[sizes[roots] >= _WELL_KNOWN], roots[sizes[roots] < _WELL_KNOWN], []
+        means = self._means[hosts]
+        for guests in np.split(small, range(_TILE, len(small), _TILE)) if len(hosts) else ():
+            scores = self._means[guests] @ means.T
+            best, nearest = scores.max(1), hosts[scores.argmax(1)]
+            alone = (scores > best[:, None] - margin).sum(1) == 1
+            clear = (best >= threshold) & alone
+            claims += zip(best[clear].tolist(), guests[clear].tolist(), nearest[clear].tolist(), strict=True)
+        for _, *pair in sorted(claims, reverse=True):
+            guest, host = map(self.find, pair)
             if host not in self._apart.get(guest, ()):
                 self._merge(guest, host)
 
