@@ -99,7 +99,8 @@ class _Clusters:
     def adopt(self, roots: np.ndarray, threshold: float, margin: float) -> None:
         """Join each small cluster to its nearest well-known one, if that leads the next by `margin`."""
         sizes = np.array(self._sizes)
-        hosts, small, claims = roots[sizes[roots] >= _WELL_KNOWN], roots[sizes[roots] < _WELL_KNOWN], []
+        hosts, small = roots[sizes[roots] >= _WELL_KNOWN], roots[sizes[roots] < _WELL_KNOWN]
+        claims: list[tuple[float, int, int]] = []
         means = self._means[hosts]
         for guests in np.split(small, range(_TILE, len(small), _TILE)) if len(hosts) else ():
             scores = self._means[guests] @ means.T
