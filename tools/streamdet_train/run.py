@@ -99,7 +99,7 @@ def evaluate_sets(
 
 def _read_set(path: Path, label: str) -> list[Picture]:
     ours = (path / "labels.jsonl").exists() or not path.exists()
-    return read_set(path) if ours else read_labels(path, label=label)[0]
+    return read_set(path, label) if ours else read_labels(path, label=label)[0]
 
 
 def _save(model: Model, out: Path) -> dict[str, Any]:

@@ -174,3 +174,13 @@ def test_our_own_format_names_a_bad_line(tmp_path):
     assert read_labels(write(tmp_path, {"labels.jsonl": as_text}))[0][0].things[0].box == BOX
     with pytest.raises(StreamdetError, match=r"labels\.jsonl, line 2"):
         read_labels(write(tmp_path, {"labels.jsonl": f"{line}\n{line[:20]}"}))
+
+
+def test_a_set_of_both_faces_and_people_gives_only_the_kind_asked_for(tmp_path):
+    face, body = {"box": [20, 10, 10, 12]}, {"box": BOX}
+    lines = [{"faces": [face], "people": [body]}, {"people": [body]}]
+    write(tmp_path, {"labels.jsonl": "\n".join(json.dumps({"image": "images/a b.jpg"} | line) for line in lines)})
+    for label, heights in (("face", [[12], []]), ("person", [[30], [30]])):
+        assert [picture.boxes()[:, 3].tolist() for picture in read_labels(tmp_path, label=label)[0]] == heights
+    with pytest.raises(StreamdetError, match="both faces and people"):
+        read_labels(tmp_path)

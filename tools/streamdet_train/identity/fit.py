@@ -38,7 +38,7 @@ def learn(recipe: EmbeddingRecipe, data: Path, work: Path) -> Arrays:
 
     def distil() -> Arrays:
         sets = {
-            part: cut_faces(split(read_set(data / part.name), part.hold_out)[0], recipe.min_height)
+            part: cut_faces(split(read_set(data / part.name, "face"), part.hold_out)[0], recipe.min_height)
             for part in recipe.sets
             if part.share
         }
@@ -52,7 +52,7 @@ def learn(recipe: EmbeddingRecipe, data: Path, work: Path) -> Arrays:
 def fit_to_file(source: Path, out: Path, work: Path, *, data: Path) -> dict[str, Any]:
     """Train, write the file, and return its scores."""
     recipe = load_yaml(source, EmbeddingRecipe)
-    parts = [split(read_set(data / part.name), part.hold_out) for part in recipe.sets]
+    parts = [split(read_set(data / part.name, "face"), part.hold_out) for part in recipe.sets]
     named = zip(recipe.sets, parts, strict=True)
     held_out = {part.name: cut_faces(held, recipe.min_height) for part, (_, held) in named if held and part.thresholds}
     if not held_out or recipe.fresh > recipe.pool:

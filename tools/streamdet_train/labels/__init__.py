@@ -25,7 +25,7 @@ def read_labels(source: Path, *, label: str | None = None, only_format: str | No
     if only_format in (None, "jsonl") and (
         (ours / "labels.jsonl").exists() or not ours.exists() or ours.suffix == ".zip"
     ):
-        pictures = read_set(ours)
+        pictures = read_set(ours, label)
         for picture in pictures:
             _check(picture, ours / "labels.jsonl", picture.size())
         return pictures, label or "object"
