@@ -1,4 +1,4 @@
-# A larger face embedding than the shipped one, for a GPU. docs/identities.md says what --data must hold.
+# The shipped face embedding, models/identity/face.npz. It needs a GPU. docs/identities.md says what --data must hold.
 method: embedding
 teacher: mobilefacenet/mobilefacenet.param
 sets:
@@ -32,7 +32,7 @@ layers:  # side, stride, padding, channels
   - [3, 1, 1, 192]
   - [3, 1, 0, 256]
   - [2, 1, 0, 512]
-steps: 14000
+steps: 16816
 rate: 0.005
 batch: 768
 fresh: 192
