@@ -15,7 +15,6 @@ from streamdet.engine.jit import kernel
 _NEIGHBOURS = 8
 _FEW = 10_000  # clusters, among which a pass takes under a second
 _WELL_KNOWN = 3  # members, from which a cluster's mean has lost most of their noise
-_LEAD = 1.5  # leeways, by which the nearest of those must beat the next
 _TILE = 1024  # rows and columns of the similarities that are computed at once
 
 
@@ -31,8 +30,8 @@ def cluster(
     `threshold(count)` is the least similarity at which two clusters merge while there are `count` of them.
     Averaging takes noise out of a cluster, but also shortens it. With `regain` 1 it gets its members' length back, with
     0.5 half of that, and with 0 this is plain average linkage.
-    At the end, a small cluster may join a well-known one from `leeway` under the threshold, if no other such is
-    nearly as close.
+    At the end, a small cluster may join a well-known one from `leeway` under the threshold, if it is closer by
+    `leeway` than any other such.
     """
     clusters = _Clusters(vectors, apart, regain)
     roots = clusters.roots()
@@ -44,7 +43,7 @@ def cluster(
         if len(roots) == count or len(roots) > max(count / 2, _FEW):  # a further pass would cost much, for little
             break
     if leeway and len(roots) > 1:
-        clusters.adopt(roots, threshold(len(roots)) - leeway, _LEAD * leeway)
+        clusters.adopt(roots, threshold(len(roots)) - leeway, leeway)
     return np.array([clusters.find(member) for member in range(len(vectors))], int)
 
 

@@ -1,6 +1,7 @@
 import json
 
 import cv2
+import msgspec
 import numpy as np
 import pytest
 import yaml
@@ -9,10 +10,13 @@ torch = pytest.importorskip("torch")
 
 from streamdet import StreamdetError  # noqa: E402
 from streamdet.identity.align import TEMPLATE  # noqa: E402
-from streamdet.identity.model import load_embedding  # noqa: E402
+from streamdet.identity.model import SHIPPED, load_embedding  # noqa: E402
 from streamdet_train.identity.distil import person_means  # noqa: E402
+from streamdet_train.identity.recipe import EmbeddingRecipe  # noqa: E402
 from streamdet_train.identity.teacher import Teacher  # noqa: E402
+from streamdet_train.recipe import load_yaml  # noqa: E402
 from streamdet_train.run import fit_to_file  # noqa: E402
+from tests.conftest import ROOT  # noqa: E402
 
 LAYERS = """7767517
 8 9
@@ -87,3 +91,8 @@ def test_the_engine_gives_what_the_teacher_taught(tmp_path):
     )
     assert np.corrcoef(ours, theirs)[0, 1] > 0.5
     assert model.header.training["recipe"]["steps"] == 120
+
+
+def test_the_shipped_embedding_was_made_by_its_recipe():
+    made_by = msgspec.convert(load_embedding(SHIPPED).header.training["recipe"], EmbeddingRecipe)
+    assert made_by == load_yaml(ROOT / "configs" / "identity.yaml", EmbeddingRecipe)
