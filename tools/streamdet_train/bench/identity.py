@@ -24,7 +24,7 @@ _TIMED_CLIPS = ("news_cuts_240p", "talk_show_cuts_532p", "party_occlusion_720p",
 @click.option("--cfp", type=ANY_PATH, help="CFP's Data/Images, to compose videos from.")
 @click.option("--clips", type=ANY_PATH, help="The folder of clips, to time `group` beside `detect`.")
 @click.option("--tracks", type=int, multiple=True, help="Cluster this many made-up tracks; may be repeated.")
-@click.option("--short", is_flag=True, help="Use a tenth of the photos, people and video.")
+@click.option("--short", is_flag=True, help="Use a tenth of the photos and people, and one minute of video.")
 def command(
     lfw: Path | None, fairface: Path | None, cfp: Path | None, clips: Path | None, tracks: tuple[int, ...], short: bool
 ) -> None:
@@ -40,7 +40,7 @@ def command(
         if cfp:
             click.echo(_composed(cfp, step, Path(folder)) + "\n")
         if clips:
-            click.echo(_cost(clips, 600 / step, Path(folder)) + "\n")
+            click.echo(_cost(clips, 60 if short else 300, Path(folder)) + "\n")
     if tracks:
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:  # for each its own peak memory
             rows = pool.map(_clustering, tracks, 1)
