@@ -74,6 +74,10 @@ class Motion:
         )
         self._error = (error_x, error_y)
 
+    def is_part_of(self, whole: "Motion") -> bool:
+        """Whether it is enough smaller to be only what shows of the other's object."""
+        return self.size < _WHOLE * whole.size
+
     def rescale(self, across: float, down: float) -> None:
         """Follow a change of the picture's size."""
         self.x, self.y, self.size = self.x * across, self.y * down, self.size * sqrt(across * down)

@@ -46,9 +46,9 @@ class Track:
             self.gallery.append(detection[1])
             self.gallery_time = time
 
-    def touches(self, other: "Track") -> bool:
+    def touches(self, other: "Track", larger: float = 2) -> bool:
         """Whether `other` is, or may by now be, close enough in place and size to be taken for this track."""
-        if other is self or not 0.5 < other.motion.size / self.motion.size < 2:
+        if other is self or not 0.5 < other.motion.size / self.motion.size < larger:
             return False
         x, y, variance = other.motion.predict(self.motion.time)
         reach = (self.motion.size + other.motion.size) / 2 * (1.2 + min(sqrt(variance), 1.0))

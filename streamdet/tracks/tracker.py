@@ -22,6 +22,7 @@ _LOOK_BACK, _LOOK_BACK_FRAMES = 2.0, 64  # how much of a track's past is reporte
 # A newcomer beside a lost track may be that track behind a hand, so it is given time to come to look like it. In a
 # file that costs nothing, as long as its first frame is still held. Live, it goes unreported meanwhile.
 _PATIENCE, _LIVE_PATIENCE = 0.8, 0.4
+_SLIVER = 3.0  # how many times smaller than the lost track it may be, as it comes out from behind something
 _WAITING = 0.5  # seconds that such a newcomer may itself go unseen
 _DOUBTFUL_CARRY = 0.3  # seconds that weak detections carry a track that has never been clear
 
@@ -192,6 +193,9 @@ class Tracker:
             old.gallery.extend(new.gallery)
             new.appearance, new.gallery, new.missed = old.appearance, old.gallery, old.missed
             new.evidence.clear |= old.evidence.clear
+            if new.motion.is_part_of(old.motion):  # the edge of what hides it does not move as it does
+                new.motion = old.motion
+                new.motion.correct(time, new.detection[0], strong=True)
             tracks.remove(old)
         # A track that only weak detections carry may have slid onto what hid its object, and will soon be lost.
         unsure = [track for track in tracks if track.appearance and track.strong_time < time]
@@ -201,7 +205,7 @@ class Tracker:
                 patient = self._settings.confirm and time - first.time < _LIVE_PATIENCE
             else:
                 patient = time - first.time < _PATIENCE and last.index - first.index < 0.8 * _LOOK_BACK_FRAMES
-            if alone or track.appearance or not patient or not any(map(track.touches, unsure)):
+            if alone or track.appearance or not patient or not any(track.touches(old, _SLIVER) for old in unsure):
                 self._report(track)
                 if label == FACE:
                     self._vouch_for_body(track)
