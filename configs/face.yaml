@@ -5,15 +5,15 @@ min_size: 32
 least_height: 32
 least_label: 17
 overlap: 0.4
-slack: 0.55
+slack: 0.6
 false_alarms: 0.01
 
 # The colour sets are as scripts/shrink_sets.py writes them.
 sets:
   - {name: colour_wider, objects: 0.34, background: 0.19, hold_out: 0.1, validate: true}
   - {name: colour_groups, objects: 0.22, background: 0.11}
-  - {name: colour_classrooms, objects: 0.04, background: 0.02, hold_out: 0.7}
-  - {name: colour_people, objects: 0.04, background: 0.12, hold_out: 0.35}
+  - {name: colour_classrooms, objects: 0.04, background: 0.02}
+  - {name: colour_people, objects: 0.04, background: 0.12}
   - {name: colour_sports, objects: 0.05, background: 0.13}
   - {name: colour_masks, objects: 0.06, background: 0.02}
   - {name: colour_everyday, objects: 0.015, background: 0.13, hold_out: 0.08, validate: true}
@@ -35,25 +35,26 @@ features:
   kind: filters
   colour: true
   layers: [[3, 2, 1, 16], [3, 2, 1, 32], [3, 2, 1, 32], [3, 1, 1, 32]]
-  gated_layers: [[3, 1, 1, 48], [3, 1, 1, 64], [3, 1, 1, 96], [1, 1, 0, 128]]
+  gated_layers: [[3, 1, 1, 48], [3, 1, 1, 64], [3, 1, 1, 144], [1, 1, 0, 128]]
   batch: 384
-  steps: 10000
+  steps: 9969
 
 tree:
   levels: [[position, scale]]
-  gate_score: 0.2
-  candidates: 19
+  gate_score: 0.3
+  candidates: 16
 
 verifiers:
-  - crop: [40, 40]
-    object_height: 24
+  - crop: [32, 32]
+    object_height: 20
     jitter: 0.065
-    layers: [[3, 2, 1, 32], [3, 2, 1, 48], [3, 1, 1, 48], [3, 2, 1, 96], [3, 1, 1, 96], [3, 2, 1, 96], [3, 1, 0, 128]]
+    layers: [[3, 2, 1, 32], [3, 2, 1, 48], [3, 1, 1, 48], [3, 2, 1, 96], [3, 1, 1, 96], [4, 1, 0, 128]]
     landmark_weight: 0.6
     batch: 1024
-    steps: 12500
+    steps: 22872
     mining_passes: 2
-    least_score: 0.5
+    least_score: -0.4
+    vouch: 0.3
   - crop: [56, 56]
     object_height: 28
     jitter: 0.045
@@ -62,8 +63,7 @@ verifiers:
        [3, 2, 1, 192], [4, 1, 0, 192]]
     landmark_weight: 0.3
     batch: 768
-    steps: 12500
+    steps: 18695
     mining_passes: 2
     carry: 0.25
-    sure: 4.8
-    blend: 0.25
+    sure: 3.2

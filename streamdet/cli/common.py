@@ -60,7 +60,7 @@ target_options = options(
         "--model",
         metavar="NAME|FILE",
         multiple=True,
-        help="face (the default), face-svm, face-paper, person or a model file. Repeat it to run several.",
+        help="face (the default), face-svm, face-paper, person, person-svm or a model file. Repeat it to run several.",
     ),
     click.option(
         "--min-size",

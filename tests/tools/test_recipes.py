@@ -7,7 +7,7 @@ from streamdet_train.recipe import Recipe, load_yaml
 from tests.conftest import ROOT
 
 
-@pytest.mark.parametrize("name", ["face", "face-svm", "person"])
+@pytest.mark.parametrize("name", ["face", "face-svm", "person", "person-svm"])
 def test_a_shipped_model_was_made_by_its_recipe(name):
     made_by = msgspec.convert(read_header(name).training["recipe"], Recipe)
     assert made_by == load_yaml(ROOT / "configs" / f"{name}.yaml", Recipe)

@@ -36,11 +36,12 @@ def test_nothing_found_scores_nothing():
 @pytest.mark.parametrize(
     ("model", "name", "figure", "least"),
     [
-        ("face", "wider_dev", "AP", 93.6),
+        ("face", "wider_dev", "AP", 93.8),
         ("face", "cmu_mit", "recall at 10 false alarms", 91.2),
         ("face", "cmu_mit", "recall at 112 false alarms", 97),
         ("face-svm", "cmu_mit", "recall at 112 false alarms", 93.2),
-        ("person", "inria_test", "AP", 83.5),
+        ("person", "inria_test", "AP", 84.7),
+        ("person-svm", "inria_test", "AP", 83.5),
     ],
 )
 def test_shipped_models_keep_their_accuracy(shared, model, name, figure, least):

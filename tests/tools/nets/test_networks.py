@@ -5,6 +5,7 @@ import yaml
 from scripts.make_signs import make_signs
 from streamdet.engine.model import load_model
 from streamdet_train.run import fit_to_file
+from streamdet_train.scoring import overlaps
 from tests.conftest import ROOT, need_module
 from tests.engine import twins
 
@@ -38,6 +39,7 @@ def test_a_recipe_with_a_backbone_and_a_verifier_trains_end_to_end(tmp_path):
     recipe |= {"label": "sign", "sets": [dict(name="signs", objects=1, background=1, hold_out=0.25, validate=True)]}
     recipe["augmentation"] = {"cut_share": 0, "cover_share": 0, "damage_share": 0}
     recipe["features"] |= {"steps": 220, "batch": 16}
+    recipe["tree"] |= {"choices": [], "levels": [["position", "scale"]]}
     recipe["verifiers"] = [recipe["verifiers"][0] | {"steps": 350, "batch": 64}]
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     scores = fit_to_file(tmp_path / "recipe.yaml", tmp_path / "model.npz", tmp_path / "work")
@@ -48,6 +50,16 @@ def test_a_recipe_with_a_backbone_and_a_verifier_trains_end_to_end(tmp_path):
     recipe["tree"] |= {"objects": 1000, "background": 1000, "choices": [{"kind": "additive", "size": 1}], "levels": []}
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     assert fit_to_file(tmp_path / "recipe.yaml", tmp_path / "svm.npz", tmp_path / "work")["average_precision"] > 0.7
+
+
+def test_the_iou_that_a_verifiers_score_learns_is_the_scorers(torch):
+    from streamdet_train.nets.verifier import paired_iou
+
+    boxes = np.random.default_rng(0).normal(0, 0.4, (2, 200, 4))
+    sizes = np.exp(boxes[..., 2:]) * [0.7, 1]
+    expected = overlaps(*np.concatenate([boxes[..., :2] - sizes / 2, sizes], 2)).diagonal()
+    assert expected.min() == 0 and expected.max() > 0.6
+    assert paired_iou(*torch.from_numpy(boxes), 0.7).numpy() == pytest.approx(expected, abs=1e-6)
 
 
 def test_weights_that_meet_only_padding_stay_zero(torch, tmp_path):

@@ -1,79 +1,65 @@
 """What the hierarchy is worth: first stages on one backbone, by candidates at equal recall and by time."""
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import click
 import msgspec
-import numpy as np
 
-from streamdet.engine.model import Model, load_model
+from streamdet.engine.model import Model
 from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.search import Search
-from streamdet.engine.tree import AFTER, Tree
 from streamdet.yuv import Yuv
 from streamdet_train.bench.timing import milliseconds, table
 from streamdet_train.calibration import with_header
 from streamdet_train.cli import ANY_PATH
-from streamdet_train.data.corpus import build_corpus
 from streamdet_train.data.jsonl import read_set
 from streamdet_train.data.pictures import Picture
-from streamdet_train.data.sampler import Sampler
-from streamdet_train.data.split import ignoring_small, split
-from streamdet_train.recipe import NodeChoice, Recipe, TreeRecipe
+from streamdet_train.fit import Fit
+from streamdet_train.recipe import NodeChoice, Recipe, TreeRecipe, load_yaml
 from streamdet_train.scoring import curve
+from streamdet_train.stages import stage_name
 from streamdet_train.tree.design import Design
-from streamdet_train.tree.windows import Ungated
+from streamdet_train.tree.poses import Split
 
 _RECALLS = (0.85, 0.9, 0.93)
-_DESIGN_PICTURES = 1200
 _SVMS = TreeRecipe(
     levels=[["position"], ["scale"]],
     choices=[NodeChoice("additive", 1), NodeChoice("additive", 3)],
     octave=(0, 1.2),
-    loss=0.01,
     objects=30_000,
     background=30_000,
 )
 
 
 @click.command("hierarchy")
-@click.option("--colour", type=ANY_PATH, required=True, help="The folder that holds colour_wider.")
-def command(colour: Path) -> None:
-    """Compare `face`'s first stage with others on its backbone. SVM trees are designed for the purpose."""
-    face = load_model("face")
-    recipe, gate = msgspec.convert(face.header.training["recipe"], Recipe), face.gate
-    assert gate
-    training, held = split(read_set(colour / recipe.sets[0].name), recipe.sets[0].hold_out)
-    shipped = replace(face, header=msgspec.structs.replace(face.header, stages=(), overlap=0.5), verifiers=())
-    with tempfile.TemporaryDirectory() as work:
-        corpus = build_corpus([training[:_DESIGN_PICTURES]], Path(work))
-        sampler = Sampler(corpus, np.ones(1), np.ones(1), recipe.least_label, recipe.augmentation)
+@click.argument("source", metavar="RECIPE", type=ANY_PATH)
+@click.option("--data", type=ANY_PATH, required=True, help="The folder that holds the recipe's sets.")
+@click.option("--work", type=ANY_PATH, required=True, help="Its work folder. A backbone that is not there is trained.")
+def command(source: Path, data: Path, work: Path) -> None:
+    """Compare first stages on the gated backbone of a RECIPE: its own heads, and SVM trees designed for the purpose."""
+    recipe = load_yaml(source, Recipe)
+    fit = Fit(recipe, [read_set(data / part.name, recipe.label) for part in recipe.sets], work)
 
-        def designed(name: str, features: object, **changes: object) -> Tree:
-            design = Design(sampler, features, msgspec.structs.replace(_SVMS, **changes), recipe.least_height, 1)  # type: ignore[arg-type]
-            return design.build(Path(work), name)[0]
+    def with_tree(tree: TreeRecipe, levels: list[list[Split]]) -> Model:
+        tree = msgspec.structs.replace(tree, levels=levels, gate_score=recipe.tree.gate_score)
+        return replace(fit, recipe=msgspec.structs.replace(recipe, tree=tree)).proposer
 
-        early, late = designed("early", face.features, window=(3, 3)), Ungated(face.features, gate)
-        models = {
-            "early layers, SVM tree": replace(shipped, tree=early, gate=None),
-            "all layers everywhere, the heads' tree": with_header(shipped, gate_score=-1e9),
-            "gated, SVM root alone": replace(shipped, tree=designed("root", late, levels=[])),
-            "gated, SVM tree": replace(shipped, tree=designed("late", late)),
-            "gated, the network's head alone": replace(shipped, tree=_root_of(face.tree)),
-            "gated, the heads' tree": shipped,
-        }
-    pictures = [ignoring_small(picture, recipe.min_size) for picture in held]
+    heads, wider = with_tree(TreeRecipe(), [["position", "scale"]]), msgspec.structs.replace(_SVMS, window=(3, 3))
+    name = stage_name("early-tree", wider, [array.tolist() for array in heads.features.arrays().values()])
+    early, _ = Design(fit.sampler, heads.features, wider, recipe.least_height, recipe.seed).build(work, name)
+    models = {
+        "early layers only, SVM tree": replace(heads, tree=early, gate=None),
+        "all layers everywhere, the heads' tree": with_header(heads, gate_score=-1e9),
+        "gated, SVM root alone": with_tree(_SVMS, []),
+        "gated, SVM tree": with_tree(_SVMS, _SVMS.levels),
+        "gated, the network's head alone": with_tree(TreeRecipe(), []),
+        "gated, the heads' tree": heads,
+    }
+    pictures = [picture for picture in fit.validation if picture.things]
     images = [picture.yuv(True) for picture in pictures]
     header = ["First stage", *(f"Candidates at {recall:.0%}" for recall in _RECALLS), "ms a picture"]
     click.echo(table(header, ([name, *_measure(model, pictures, images)] for name, model in models.items())))
-
-
-def _root_of(tree: Tree) -> Tree:
-    nodes = tree.nodes[:1].copy()
-    nodes[:, AFTER] = 1
-    return replace(tree, nodes=nodes, poses=tree.poses[:1])
 
 
 def _measure(model: Model, pictures: list[Picture], images: list[Yuv]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The person model beside OpenCV's HOG people detector."""
+"""The person models beside OpenCV's HOG people detector."""
 
 from functools import partial
 from pathlib import Path
@@ -20,9 +20,9 @@ _EVERY, _MIN_SIZE, _INSIDE = 0.5, 64, 0.8  # seconds, pixels, and the share of a
 @click.command("people")
 @click.option("--data", type=ANY_PATH, required=True, help="The folder that holds test/ and clips/.")
 def command(data: Path) -> None:
-    """Score and time the person model on inria_test, and count the clips' faces that lie in a person's box."""
+    """Score and time the person models on inria_test, and count the clips' faces that lie in a person's box."""
     pictures, least = read_set(data / "test" / "inria_test"), LEAST_SIZES["inria_test"]
-    detectors = {"person": ours("person")}
+    detectors = {name: ours(name) for name in ("person", "person-svm")}
     faces = {name: f"{_faces_inside(peer, data / 'clips'):.1%}" for name, peer in detectors.items()}
     if hog := hog_people():
         detectors["OpenCV HOG"] = hog

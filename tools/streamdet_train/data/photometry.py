@@ -51,7 +51,7 @@ def degrade(
     strength = min(share / 0.3, 1.0)
     bend = np.float32(rng.uniform(-0.8, 0.8) * strength / 255)
     dim = rng.random() < share * 0.55
-    gain = np.exp(rng.uniform(-2.0, -0.4) if dim else rng.uniform(-0.25, 0.3) * strength)
+    gain = np.exp(rng.uniform(-2.3, -0.4) if dim else rng.uniform(-0.25, 0.3) * strength)
     floor = rng.random() ** 3 * max(1 - gain, 0.0) * 255
     slope_x, slope_y = rng.normal(0, 0.25) * strength / width, rng.normal(0, 0.25) * strength / height
     grain = (rng.uniform(0, 9) * gain**0.6) if rng.random() < share else 0.0

@@ -1,4 +1,7 @@
-"""Learning a verifier network: from a crop around a candidate to its score, box and landmarks."""
+"""Learning a verifier network: from a crop around a candidate to its score, box and landmarks.
+
+The score is IoU-aware: an object's target is the lower, the worse the network's own box fits it.
+"""
 
 from pathlib import Path
 
@@ -23,6 +26,10 @@ _STRAYS = 0.15  # the share of candidates that are far off their object, as thos
 _BOX_WEIGHT = 0.35  # the weight of box and landmarks in the loss
 _MODEL_POINTS = 0.35  # the weight of model-labelled landmarks, where people's have 1
 _RATE = 4e-3
+_MATCH, _MATCH_SPREAD = (
+    0.5,
+    0.08,
+)  # the IoU at which an object's target is a half, and that which adds 1 to its log-odds
 
 
 class VerifierTraining:
@@ -109,11 +116,23 @@ class VerifierTraining:
         with low_precision():
             cells = self._network[:-1](as_input(crops))
         outputs = self._network[-1](cells.float()).flatten(1)
-        errors = torch.cat([-outputs[:count, 0], outputs[count:, 0]])
+        scores, boxes = outputs[:, 0], outputs[:count, 1:5].detach()
+        overlaps = paired_iou(boxes / _GAIN, targets[:, :4] / _GAIN, self._aspect)
+        wanted = functional.pad(((overlaps - _MATCH) / _MATCH_SPREAD).sigmoid(), (0, len(scores) - count))
         box_loss = functional.smooth_l1_loss(outputs[:count, 1:], targets, beta=0.1, reduction="none") * weights
-        misplaced = functional.pad(box_loss[:, :4].mean(1) / _GAIN, (0, len(errors) - count))
-        return functional.softplus(errors).mean() + _BOX_WEIGHT * box_loss.sum() / count, errors.sigmoid() + misplaced
+        misplaced = functional.pad(box_loss[:, :4].mean(1) / _GAIN, (0, len(scores) - count))
+        loss = functional.binary_cross_entropy_with_logits(scores, wanted) + _BOX_WEIGHT * box_loss.sum() / count
+        return loss, (scores.sigmoid() - wanted).abs() + misplaced
 
     def _note(self, batch: Batch, wrongness: np.ndarray) -> None:
         self._objects.note(batch[-1][: self._count], wrongness[: self._count])
         self._alarms.note(batch[-1][self._count :], wrongness[self._count :])
+
+
+def paired_iou(first: torch.Tensor, second: torch.Tensor, aspect: float) -> torch.Tensor:
+    """The IoU of each pair of boxes, given as their centres and the logs of their width over `aspect` and height."""
+    sizes, others = (boxes[:, 2:].clamp(-3, 3).exp() for boxes in (first, second))
+    gaps = (first[:, :2] - second[:, :2]).abs()
+    gaps = torch.stack([gaps[:, 0] / aspect, gaps[:, 1]], 1)
+    shared = ((sizes + others) / 2 - gaps).minimum(sizes.minimum(others)).clamp(min=0).prod(1)
+    return shared / (sizes.prod(1) + others.prod(1) - shared)
