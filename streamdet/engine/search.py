@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from streamdet.engine.gate import MARGIN
 from streamdet.engine.jit import CACHE_FOLDER, kernel
@@ -37,6 +38,7 @@ class Search:
     """A model and the least size to look for. It keeps nothing between pictures, and threads may share it.
 
     `thorough` lets more candidates through to the verifiers, which is slower and finds a few more faint objects.
+    It also asks more of a candidate that would skip a verifier.
     Results are rows (see streamdet.rows), best first, in pixels of the picture.
     """
 
@@ -49,6 +51,7 @@ class Search:
                 f"min_size is {self.min_size}, but the model {model.header.name} needs {least} or more"
             )
         self._min_slack = _THOROUGH if thorough and model.verifiers else 0.0
+        self._stages = [replace(stage, sure=stage.sure + self._min_slack) for stage in model.header.stages]
         self._margin = MARGIN if model.gate else model.tree.margin(model.features.cell)
         # A part of a level is searched with this many blocks around it. Pixels beyond them count for very little.
         self._context = blocks_in(self._margin * model.features.cell + model.features.reach // 4) + bool(model.gate)
@@ -119,9 +122,9 @@ class Search:
         """Pass candidates through each verifier in turn. Scores are the last one's, not yet calibrated."""
         header, picture = self.model.header, picture if isinstance(picture, Yuv) else Yuv(picture)
         planes, height = planes_of(picture), len(picture.luma)
-        for stage, verifier in zip(header.stages, self.model.verifiers, strict=True):
+        for stage, verifier in zip(self._stages, self.model.verifiers, strict=True):
             rows = verifier.judge(planes, rows, stage, slack, _UNDERSIZED * self.min_size)
-            rows = weighted_nms(rows, header.overlap if stage is header.stages[-1] else _ALIKE, 0.0)
+            rows = weighted_nms(rows, header.overlap if stage is self._stages[-1] else _ALIKE, 0.0)
         if header.oversize_cost and len(rows) and rows[:, HEIGHT].max() > _OVERSIZED * height:
             rows[:, SCORE] -= header.oversize_cost * np.maximum(rows[:, HEIGHT] / height - _OVERSIZED, 0)
             rows = rows[np.argsort(-rows[:, SCORE], kind="stable")]
