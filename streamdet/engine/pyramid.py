@@ -74,7 +74,7 @@ def _halved(planes: _Planes) -> np.ndarray:
 
 @kernel
 def _halve(plane: Plane, out: np.ndarray, n: int) -> None:
-    """The rounded means of 2×2 pixels. OpenCV gives the same, in twice the time."""
+    """The rounded means of 2×2 pixels. OpenCV gives the same, more slowly."""
     pixels, height, width, pitch = plane
     for y in range(out.shape[1]):
         upper, lower, target = pixels[2 * y * pitch :], pixels[min(2 * y + 1, height - 1) * pitch :], out[n, y]

@@ -20,7 +20,7 @@ def scratch(name: str, *shape: int) -> np.ndarray:
 
 
 def buffer(name: str, size: int) -> np.ndarray:
-    """As `scratch`, but flat, and perhaps longer than `size`. It takes a fifth of the time."""
+    """As `scratch`, but flat, and perhaps longer than `size`. It makes no new view, so it is quicker."""
     kept = _local.__dict__.get(name)
     if kept is None or len(kept) < size + RUN:
         raw = np.zeros(size + 2 * RUN, np.uint8)

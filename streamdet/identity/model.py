@@ -21,7 +21,7 @@ from streamdet.engine.checks import require, require_array
 from streamdet.engine.contrast import GREY
 from streamdet.engine.head import LinearHead
 from streamdet.engine.network import PADDING, Network, room_needed, run_network
-from streamdet.engine.scratch import aligned, scratch
+from streamdet.engine.scratch import aligned, buffer
 
 SHIPPED = MODELS / "identity" / "face.npz"
 INPUTS = 4
@@ -101,7 +101,7 @@ class Embedding:
     def _cells(self, crops: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         side, padding = self.header.side, int(self.network.layers[0, PADDING])
         room = 2 * _BATCH * room_needed(self.network.layers, INPUTS, side, side, 0)
-        source, spare = scratch("ping", room), scratch("pong", room)
+        source, spare = buffer("ping", room), buffer("pong", room)
         shape = 2 * len(crops), side + 2 * padding, side + 2 * padding, INPUTS
         padded = source[: math.prod(shape)].reshape(shape)
         padded[:] = GREY

@@ -35,6 +35,14 @@ def first_track(events, left=0):
     return max((one for one in frame.detections if one.box[0] >= left), key=lambda one: one.score).track
 
 
+def black_with_first_kept(tmp_path, frames, box):
+    """For each frame, whether the box is covered when the first track is kept."""
+    source, events = video_of(tmp_path / "in.mp4", frames), tmp_path / "e.jsonl"
+    streamdet.redact(source, events=events)
+    streamdet.redact(source, tmp_path / "out.mp4", saved=events, keep=first_track(events), style="solid")
+    return np.array([is_black(each, *box) for each in pictures(tmp_path / "out.mp4")])
+
+
 def portraits(shared, name, count, share):
     """A clip's first frames, cut to 240×240 about its first face, which then has this `share` of the height."""
     clip = shared / "clips" / f"{name}.mp4"
@@ -83,10 +91,7 @@ def test_someone_who_dissolves_into_a_kept_persons_place_is_covered(shared, tmp_
     )
     frames = [cv2.addWeighted(a, 1 - share, b, share, 0) for a, b, share in zip(first, second, shares, strict=True)]
     frames = [cv2.cvtColor(each, cv2.COLOR_RGB2GRAY)[..., None].repeat(3, 2) for each in frames] if grey else frames
-    source, events = video_of(tmp_path / "in.mp4", frames), tmp_path / "e.jsonl"
-    streamdet.redact(source, events=events)
-    streamdet.redact(source, tmp_path / "out.mp4", saved=events, keep=first_track(events), style="solid")
-    black = np.array([is_black(each, 110, 100, 24, 40) for each in pictures(tmp_path / "out.mp4")])
+    black = black_with_first_kept(tmp_path, frames, (110, 100, 24, 40))
     assert not black[:25].any()
     assert black[shares >= 0.4].all()
 
@@ -148,9 +153,6 @@ def test_in_grey_a_newcomer_with_the_same_backdrop_and_clothes_is_covered(shared
     blends = [
         np.dstack([first + share * oval * (other - first.astype(float))] * 3).astype(np.uint8) for share in shares
     ]
-    source, events = video_of(tmp_path / "in.mp4", blends), tmp_path / "e.jsonl"
-    streamdet.redact(source, events=events)
-    streamdet.redact(source, tmp_path / "out.mp4", saved=events, keep=first_track(events), style="solid")
-    black = np.array([is_black(each, 68, 64, 24, 32) for each in pictures(tmp_path / "out.mp4")])
+    black = black_with_first_kept(tmp_path, blends, (68, 64, 24, 32))
     assert not black[:20].any()
     assert black[shares >= 0.4].all()
