@@ -10,6 +10,7 @@ With --pedestrians it is DATA/NAME_pedestrians, in which only those who look upr
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -27,16 +28,24 @@ _SIDE = 576  # of the square one
 _FAINT, _SURE, _SURE_PEDESTRIAN = 0.35, 0.88, 0.95
 _LARGEST_FACE = 0.16  # of the height of a person seen whole
 _PERSON = 1  # COCO's class
-_BATCH = 16
+_BATCH = 4
 
 
 def find_people(pictures: list[Picture], model_name: str, side: int) -> Iterator[tuple[int, np.ndarray]]:
     """Each picture's number and its people, as rows of x, y, width, height and score."""
     import torch
     from transformers import DetrForObjectDetection
+    from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    model = DetrForObjectDetection.from_pretrained(model_name).eval().to(device, memory_format=torch.channels_last)
+    model = DetrForObjectDetection.from_pretrained(model_name).eval()
+    for module in model.modules():  # folding the batch norms into the convolutions nearly doubles a CPU's speed
+        for (_, layer), (name, norm) in pairwise(list(module.named_children())):
+            if isinstance(norm, DetrFrozenBatchNorm2d):
+                statistics = (norm.running_mean, norm.running_var, 1e-5, norm.weight, norm.bias)
+                layer.weight, layer.bias = torch.nn.utils.fuse_conv_bn_weights(layer.weight, None, *statistics)
+                setattr(module, name, torch.nn.Identity())
+    model.to(device, memory_format=torch.channels_last)
     shapes = np.rint(_SHAPES * side / _SIDE / 32).astype(int) * 32
     sizes = np.array([picture.size() for picture in pictures])
     nearest = np.abs(np.log(sizes[:, :1] / sizes[:, 1:] * _SHAPES[:, 1] / _SHAPES[:, 0])).argmin(1)
