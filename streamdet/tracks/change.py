@@ -51,11 +51,21 @@ class ChangeFinder:
         self.since = inf
         self._cautious = cautious
         self._views: deque[View] = deque()
+        self._has_first = True
 
-    @property
-    def glimpsed(self) -> bool:
-        """Whether a change is from only one view, which is often of a face that was half hidden as it appeared."""
-        return self._views[1].time >= self.since
+    def drop_glimpse(self) -> float | None:
+        """Forget the first view if a change is from that alone, as from a face that was half hidden as it appeared.
+
+        Returns the time up to which that view stood for the id.
+        """
+        views = self._views
+        if not self._has_first:
+            return None
+        if views[1].time < self.since and (self.since - views[0].time > _LASTING or self._differs(views[1])):
+            return None
+        views.popleft()
+        self.since, self._has_first = inf, False
+        return views[0].time
 
     def has_changed(self, time: float, detection: Measurement) -> bool:
         """Take in a strong detection, and tell whether it is now plainly of someone else."""
@@ -67,6 +77,7 @@ class ChangeFinder:
             if age <= _MEMORY_IF_MOVED or (age <= _MEMORY and not views[0].is_far_from(views[-1])):
                 break
             views.popleft()
+            self._has_first = False
         before = len(views) if self.since == inf else sum(old.time < self.since for old in views)
         views.append(View(time, detection))
         differs = before and all(self._differs(views[number]) for number in range(max(before // 4 - 1, 0), -1, -2))

@@ -29,6 +29,11 @@ class Doubt:
         self._gallery, self._gallery_time = deque([detection[1]], _GALLERY), time
         self._last = detection
 
+    @property
+    def glimpsed(self) -> bool:
+        """Whether it trusts only the first moment, which is often of a face that was half hidden as it appeared."""
+        return len(self._gallery) == 1
+
     def judge(self, time: float, detection: Measurement, was_hidden: bool, rivals: Iterable[Sequence[Patch]]) -> None:
         """Take in the next detection. `rivals` are the galleries of the tracks that it touches."""
         patch = detection[1]

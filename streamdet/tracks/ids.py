@@ -71,15 +71,16 @@ class Ids:
         if doubt:
             rivals = (other.gallery for other in neighbours if other.strong_count > 2 and track.touches(other))
             doubt.judge(time, track.detection, track.missed > 0, rivals)
-            if doubt.since < inf:
+            if doubt.since < inf and doubt.glimpsed:  # the id goes with what is seen now
+                self._timeline.mark_doubt(appearance, -inf, time)
+                watch.doubt = doubt = Doubt(time, track.detection)
+            elif doubt.since < inf:
                 self._timeline.mark_doubt(appearance, first)
         if strong and change and change.has_changed(time, track.detection):
-            if change.glimpsed:
-                if doubt:
-                    self._timeline.mark_doubt(appearance, -inf, change.since)
-                watch.change = ChangeFinder(self._cautious)
-            else:
+            if (until := change.drop_glimpse()) is None:
                 self._split(track, appearance, change.since)
+            elif doubt:
+                self._timeline.mark_doubt(appearance, -inf, until)
         elif strong and doubt and time - doubt.since >= MAX_DOUBT:
             self._split(track, appearance, time)
 

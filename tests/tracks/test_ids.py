@@ -107,10 +107,25 @@ def test_doubt_begins_with_a_dissolve_and_not_long_before(frames, grey):
     assert (1, False) not in cautious[first:]
 
 
+@pytest.mark.parametrize("grey", [False, True])
 @pytest.mark.parametrize("first", [0, 1])
-def test_in_grey_another_face_is_noticed_though_all_around_it_stays(first):
+def test_another_face_is_noticed_though_all_around_it_stays(first, grey):
     oval = cv2.GaussianBlur(cv2.ellipse(np.zeros((96, 96)), (48, 46), (22, 28), 0, 0, 360, 1, -1), (0, 0), 2)
     change = oval[..., None] * (head(1 - first).astype(float) - head(first))
     shares = np.clip(np.arange(-40, 70) / 25, 0, 1)
-    cautious = found(track([in_window(head(first) + share * change, True) for share in shares], settings=CAUTIOUS))
+    cautious = found(track([in_window(head(first) + share * change, grey) for share in shares], settings=CAUTIOUS))
     assert (1, False) not in cautious[50:]
+
+
+def test_a_cautious_id_goes_with_what_follows_a_first_glimpse():
+    events = track([seen((100, 100, 0.9, 1))] * 3 + [seen((100, 100, 0.9, 2))] * 60, settings=CAUTIOUS)
+    assert found(events)[:3] == [(1, True)] * 3
+    assert found(events)[8:] == [(1, False)] * 55
+
+
+def test_a_face_that_comes_out_from_behind_a_hand_has_one_id(shared, tmp_path):
+    streamdet.redact(shared / "clips" / "party_occlusion_720p.mp4", events=tmp_path / "e.jsonl", end=4)
+    frames = of_type(map(json.loads, (tmp_path / "e.jsonl").read_text().splitlines()), "frame")
+    hers = [one for frame in frames[10:] for one in frame["detections"] if 300 < one["box"][0] < 420 > one["box"][3]]
+    assert len(hers) == len(frames) - 10 and len({one["track"] for one in hers}) == 1
+    assert not any("doubt" in one for one in hers[10:])

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import click
@@ -92,8 +93,9 @@ def _counts(video: Path) -> None:
 
 def _transitions(training: Path, count: int) -> None:
     rows, figures = [], held_out_portraits(training)
-    for name in ("colour", "grey"):
-        newcomer, clear = np.transpose(list(outcomes(figures, count, grey=name == "grey")))
+    for grey, face_only in product((False, True), repeat=2):
+        name = ("grey" if grey else "colour") + ", the face alone changes" * face_only
+        newcomer, clear = np.transpose(list(outcomes(figures, count, grey=grey, face_only=face_only)))
         rows.append((name, count, np.sum(newcomer == 1), np.sum(newcomer > 0.5), f"{clear.mean():.1%}"))
     columns = ["Video", "Transitions", "The newcomer shows", "Over half of the blend does", "Kept face clear before"]
     click.echo("\n" + table(columns, rows))

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -40,18 +41,31 @@ class Outcome(NamedTuple):
     clear: float  # the share of the frames, up to a second before the transition, in which the first person showed
 
 
-def outcomes(figures: Sequence[Figure], count: int, *, grey: bool) -> Iterator[Outcome]:
-    """For `count` transitions, each between two of the figures."""
+def outcomes(figures: Sequence[Figure], count: int, *, grey: bool, face_only: bool = False) -> Iterator[Outcome]:
+    """For `count` transitions, each between two of the figures. With `face_only`, all around the face stays."""
     for seed in range(count):
         random = np.random.default_rng(seed)
         length = random.choice(_LENGTHS)
         shares = np.clip(np.arange(1 - 2 * _HELD, length + _HELD) / length, 0, 1)
         chosen, kind = random.choice(len(figures), 2, replace=False), _KINDS[seed % len(_KINDS)]
-        first, second = (list(_shot(figures[each], len(shares), random)) for each in chosen)
+        pair, randoms = [figures[each] for each in chosen], (random, random)
+        if face_only:
+            pair[1], randoms, kind = _with_face(*pair), (random, deepcopy(random)), "dissolve"
+        first, second = (list(_shot(each, len(shares), own)) for each, own in zip(pair, randoms, strict=True))
         frames, newcomer = zip(*map(partial(_blend, kind), first, second, shares), strict=True)
         covers = _covers([cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in frames] if grey else frames, first[0])
         shown = [list(map(_shows, shot, covers)) for shot in (first, second)]
         yield Outcome(np.max(np.multiply(shown[1], newcomer)), np.mean(shown[0][: 2 * _HELD - round(_FPS)]).item())
+
+
+def _with_face(figure: Figure, other: Figure) -> Figure:
+    """The figure, with the other's face in place of its own."""
+    (x, y, width, height), (u, v, across, down) = figure.box, other.box
+    ys, xs = np.indices(figure.picture.shape[:2], np.float32)
+    places = np.dstack(((xs - x) / width, (ys - y) / height))
+    face = cv2.remap(other.picture, (places * (across, down) + (u, v)).astype(np.float32), None, cv2.INTER_LINEAR)
+    share = np.clip(4 - 8 * np.linalg.norm(places - (0.5, 0.55), axis=2, keepdims=True), 0, 1)
+    return figure._replace(picture=cv2.convertScaleAbs(share * face + (1 - share) * figure.picture))
 
 
 def _shot(figure: Figure, frames: int, random: np.random.Generator) -> Iterator[_Frame]:
