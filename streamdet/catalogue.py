@@ -34,6 +34,7 @@ class Stage(msgspec.Struct, frozen=True):
     vouch: float = 0.0  # a further share of it that counts only towards least_score
     sure: float = 1e9  # a candidate that comes with this score skips the stage, as if the network had agreed
     blend: float = 0.0  # the share of the previous box and landmarks that is kept
+    recheck: tuple[float, float] = (0.0, 0.0)  # the range of final scores that get Note [Second look]; last stage only
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True):

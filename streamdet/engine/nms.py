@@ -7,6 +7,7 @@ from streamdet.rows import COLUMNS, HEIGHT, SCORE, WIDTH, X, Y
 
 _INSIDE = 0.8  # a box with this share of its area in a better one is a part of it; in the other case, its surroundings
 _WIDEST = 4.0  # a box this many times wider than another is never merged with it
+_STACKED = 0.25, 0.7, 1.4  # the most by which stacked boxes differ: in widths across, heights down, and times in height
 
 
 @kernel
@@ -51,3 +52,23 @@ def weighted_nms(rows: np.ndarray, overlap: float, support: float) -> np.ndarray
             out[count, SCORE] = rows[best, SCORE] + support * np.log(members)
             count += 1
     return out[np.argsort(-out[:count, SCORE], kind="mergesort")]
+
+
+@kernel
+def unstacked(rows: np.ndarray, sure: float) -> np.ndarray:
+    """Sorted rows, less those under the score `sure` that lie just above or below a sure one of their size.
+
+    Of two faces so placed, one would hide the other. So it is one face again, with its hair or its neck.
+    """
+    (across, down, times), out, count = _STACKED, np.empty_like(rows), 0
+    for row in rows:
+        stacked = False
+        for other in rows[: count if row[SCORE] < sure else 0]:
+            x = row[X] - other[X] + (row[WIDTH] - other[WIDTH]) / 2
+            y = row[Y] - other[Y] + (row[HEIGHT] - other[HEIGHT]) / 2
+            near = abs(x) < across * other[WIDTH] and abs(y) < down * other[HEIGHT]
+            stacked |= near and other[SCORE] >= sure and 1 / times < row[HEIGHT] / other[HEIGHT] < times
+        for column in range(COLUMNS):
+            out[count, column] = row[column]
+        count += not stacked
+    return out[:count]

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from streamdet.engine.gate import MARGIN
 from streamdet.engine.jit import CACHE_FOLDER, kernel
 from streamdet.engine.model import Model
-from streamdet.engine.nms import weighted_nms
+from streamdet.engine.nms import unstacked, weighted_nms
 from streamdet.engine.pyramid import BLOCK, Pyramid, blocks_in, writable
 from streamdet.engine.verifier import planes_of
 from streamdet.errors import StreamdetError
@@ -38,7 +38,7 @@ class Search:
     """A model and the least size to look for. It keeps nothing between pictures, and threads may share it.
 
     `thorough` lets more candidates through to the verifiers, which is slower and finds a few more faint objects.
-    It also asks more of a candidate that would skip a verifier.
+    It also asks more of a candidate that would skip a verifier, and takes a second look at the objects that it follows.
     Results are rows (see streamdet.rows), best first, in pixels of the picture.
     """
 
@@ -72,7 +72,7 @@ class Search:
         """Find again, by the verifiers alone, objects that were at `rows` a moment ago. See Header.can_follow."""
         rows = rows[np.isfinite(rows[:, :4]).all(1)].astype(np.float64, order="C")
         rows[:, SCORE] = 0  # in place of the tree's
-        return self._finish(self.verify(picture, rows, self.slack(threshold)), threshold)
+        return self._finish(self.verify(picture, rows, self.slack(threshold), recheck=bool(self._min_slack)), threshold)
 
     def slack(self, threshold: float) -> float:
         """How far the cut-offs fall for this threshold. See Note [Slack]."""
@@ -89,6 +89,7 @@ class Search:
         side = math.ceil(self.model.header.least_height)
         blank, changed = np.zeros((side, side), np.uint8), np.ones((blocks_in(side), blocks_in(side)), bool)
         Search(self.model, min_size=side).find(Pyramid(blank), 1.0, changed=changed)
+        unstacked(_NO_ROWS, 0.0)
         if marker:
             marker.touch()
 
@@ -118,17 +119,30 @@ class Search:
                 found.append(self._walk(_part(image, area, side), tints, _part(active, area, 1), slack, place, work))
         return weighted_nms(np.concatenate(found), _ALIKE if header.stages else header.overlap, header.support)
 
-    def verify(self, picture: Yuv | np.ndarray, rows: np.ndarray, slack: float = 0.0) -> np.ndarray:
+    def verify(
+        self, picture: Yuv | np.ndarray, rows: np.ndarray, slack: float = 0.0, *, recheck: bool = True
+    ) -> np.ndarray:
         """Pass candidates through each verifier in turn. Scores are the last one's, not yet calibrated."""
         header, picture = self.model.header, picture if isinstance(picture, Yuv) else Yuv(picture)
         planes, height = planes_of(picture), len(picture.luma)
         for stage, verifier in zip(self._stages, self.model.verifiers, strict=True):
             rows = verifier.judge(planes, rows, stage, slack, _UNDERSIZED * self.min_size)
             rows = weighted_nms(rows, header.overlap if stage is self._stages[-1] else _ALIKE, 0.0)
+        if recheck and self._stages and len(rows):
+            rows = self._recheck(planes, rows)
         if header.oversize_cost and len(rows) and rows[:, HEIGHT].max() > _OVERSIZED * height:
             rows[:, SCORE] -= header.oversize_cost * np.maximum(rows[:, HEIGHT] / height - _OVERSIZED, 0)
             rows = rows[np.argsort(-rows[:, SCORE], kind="stable")]
         return rows
+
+    def _recheck(self, planes: tuple, rows: np.ndarray) -> np.ndarray:
+        stage, scores = self._stages[-1], rows[:, SCORE].tolist()
+        low, high = stage.recheck
+        if low >= high or not (doubtful := [n for n, s in enumerate(scores) if low <= s < high + self._min_slack]):
+            return rows
+        rows[doubtful] = self.model.verifiers[-1].look_again(planes, rows[doubtful], stage)
+        rows = weighted_nms(rows, self.model.header.overlap, 0.0)
+        return unstacked(rows, high) if self.model.header.landmarks else rows
 
     def _walk(
         self,

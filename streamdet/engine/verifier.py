@@ -4,6 +4,9 @@ Note [Verifier outputs]: a network sees a crop centred on the candidate, in whic
 pixels tall. With an `object_width` it is also stretched to be that wide. The network gives the log-odds; the box
 centre's offset; the logs of the box's width and height; and each landmark's offset. Offsets are from the crop's
 centre, and the unit of length is `object_height` pixels of the crop.
+
+Note [Second look]: a score is that of the crop that was seen, and the box may have moved far from there. So a doubtful
+result is shown to the last network again, on its own box and in a mirror, and the two answers are averaged.
 """
 
 from dataclasses import dataclass
@@ -19,7 +22,7 @@ from streamdet.engine.head import LinearHead, head_output
 from streamdet.engine.jit import inner_kernel, kernel
 from streamdet.engine.network import PADDING, Network, room_needed, run_network
 from streamdet.engine.scratch import buffer
-from streamdet.rows import COLUMNS, HEIGHT, POINTS, SCORE, WIDTH, X, Y
+from streamdet.rows import COLUMNS, HEIGHT, MIRRORED, POINTS, SCORE, WIDTH, X, Y
 from streamdet.yuv import NEUTRAL, Yuv
 
 _UNDERSIZED_COST = 2.0  # log-odds
@@ -59,10 +62,19 @@ class Verifier:
         `slack` lowers the stage's cut-off. An object under the height `undersized` is smaller than was asked for, and
         so must score more to be worth further work.
         """
+        rules = (stage.carry, stage.vouch, stage.least_score - slack, stage.sure, stage.blend, undersized)
+        return self._run(planes, rows, stage, rules, mirrored=False)
+
+    def look_again(self, planes: tuple[Plane, ...], rows: np.ndarray, stage: Stage) -> np.ndarray:
+        """New rows for all of `rows`, which this stage gave. See Note [Second look]."""
+        again = self._run(planes, rows, stage, (0.0, 0.0, -np.inf, np.inf, 0.0, 0.0), mirrored=True)
+        again[:, SCORE] *= 1 + stage.carry
+        return (rows + again) / 2
+
+    def _run(self, planes: tuple, rows: np.ndarray, stage: Stage, rules: tuple, *, mirrored: bool) -> np.ndarray:
         room = _BATCH * room_needed(self.network.layers, self._inputs, *stage.crop, 0)
         buffers = buffer("ping", room), buffer("pong", room)
-        rules = (stage.carry, stage.vouch, stage.least_score - slack, stage.sure, stage.blend, undersized)
-        shape = (*stage.crop, self._inputs, stage.object_height, stage.object_width)
+        shape = (*stage.crop, self._inputs, stage.object_height, stage.object_width, mirrored)
         return _judge(planes, rows, rules, shape, (*buffers, *self.network, *self.head))
 
     @cached_property
@@ -73,7 +85,7 @@ class Verifier:
 @kernel
 def _judge(planes: tuple, rows: np.ndarray, rules: tuple, shape: tuple, arrays: tuple) -> np.ndarray:
     carry, vouch, least_score, sure, blend, undersized = rules
-    height, width, inputs, object_height, object_width = shape
+    height, width, inputs, object_height, object_width, mirrored = shape
     source, spare, layers, weights, biases, shifts, head_weights, head_scales = arrays
     luma, contrast = np.empty((height, width), np.uint8), np.empty((height, width), np.uint8)
     chroma = np.empty((2, height // 2, width // 2), np.uint8)
@@ -96,23 +108,45 @@ def _judge(planes: tuple, rows: np.ndarray, rules: tuple, shape: tuple, arrays: 
             x, y, step_y = row[X] + row[WIDTH] / 2, row[Y] + row[HEIGHT] / 2, row[HEIGHT] / object_height
             step_x = row[WIDTH] / object_width if object_width else step_y
             sample_crop(planes[0], x, y, step_x, step_y, luma)
+            if mirrored:
+                _mirror(luma)
             if inputs == 1:
                 standardise(luma, flat.reshape(sides)[n], padding)
             else:
                 standardise(luma, contrast, 0)
                 for k in range(2):
                     sample_crop(planes[k + 1], x / 2, y / 2, step_x, step_y, chroma[k])
+                    if mirrored:
+                        _mirror(chroma[k])
                 add_colour(contrast, luma, chroma, flat.view(np.uint32).reshape(sides)[n], padding)
         cells = run_network(layers, weights, biases, shifts, source, spare, len(batch), height, width, inputs, 0)
         for n, row in enumerate(batch):
             for k in range(len(answer)):
                 answer[k] = head_output(cells[n, 0, 0], head_weights, head_scales, k)
+            if mirrored:
+                _mirror_answer(answer)
             unit_x = row[WIDTH] * object_height / object_width if object_width else row[HEIGHT]
             _decode(row, answer, unit_x, blend, out[count])
             out[count, SCORE] = answer[0] + carry * row[SCORE]
             needed = least_score - vouch * row[SCORE] + (_UNDERSIZED_COST if out[count, HEIGHT] < undersized else 0.0)
             count += out[count, SCORE] >= needed
     return out[:count]
+
+
+@inner_kernel
+def _mirror(image: np.ndarray) -> None:
+    for row in image:
+        for x in range(len(row) // 2):
+            row[x], row[len(row) - 1 - x] = row[len(row) - 1 - x], row[x]
+
+
+@inner_kernel
+def _mirror_answer(answer: np.ndarray) -> None:
+    answer[1] = -answer[1]
+    for k in range(POINTS, len(answer), 2):
+        answer[k], twin = -answer[k], POINTS + 2 * MIRRORED[(k - POINTS) // 2]
+        for axis in range(2 if twin < k else 0):
+            answer[k + axis], answer[twin + axis] = answer[twin + axis], answer[k + axis]
 
 
 @inner_kernel

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from streamdet.engine.contrast import add_colour, standardise
 from streamdet.engine.crops import plane_of, sample_crop
 from streamdet.engine.features.gradients import Gradients
-from streamdet.engine.nms import weighted_nms
+from streamdet.engine.nms import unstacked, weighted_nms
 from streamdet.engine.pyramid import Pyramid
 from streamdet.engine.scratch import scratch
-from streamdet.rows import COLUMNS
+from streamdet.rows import COLUMNS, as_rows
 from streamdet_train.scoring import overlaps
 from streamdet_train.tree.nodes import additive_node, gaussian_node
 from streamdet_train.tree.poses import Cell, PoseTree
@@ -123,3 +123,19 @@ def test_a_level_keeps_points_in_place(scale):
     level = Pyramid(luma).level(scale).astype(float)
     centre = [(np.indices(level.shape)[axis] + 0.5).ravel() @ level.ravel() / level.sum() for axis in (0, 1)]
     assert centre == pytest.approx([224 * scale, 320 * scale], abs=0.25)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "count"),
+    [
+        (5, [102, 80, 30, 40, 1], 1),  # a forehead
+        (5, [98, 122, 32, 42, 1], 1),  # a neck
+        (5, [102, 80, 30, 40, 4.5], 2),
+        (3, [102, 80, 30, 40, 1], 2),
+        (5, [112, 80, 30, 40, 1], 2),  # it looks over a shoulder
+        (5, [106, 88, 18, 24, 1], 2),  # it is farther off
+    ],
+)
+def test_only_a_doubtful_box_straight_above_or_below_a_sure_one_is_dropped(first, second, count):
+    rows = as_rows([[100, 100, 30, 40, first], second])
+    assert unstacked(rows, 4.0)[:, :5].tolist() == rows[:count, :5].tolist()

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from streamdet.catalogue import Stage
 from streamdet.engine.crops import sample_crop
 from streamdet.engine.verifier import Verifier, planes_of
-from streamdet.rows import COLUMNS, SCORE, X, as_rows
+from streamdet.rows import COLUMNS, MIRRORED, SCORE, X, as_rows
 from streamdet.yuv import Yuv
 from streamdet_train.data.render import Tiles
 from streamdet_train.nets.inputs import network_inputs
@@ -53,3 +53,20 @@ def test_a_sure_candidate_skips_the_stage():
 
 def test_boxes_are_blended():
     assert judged([1], blend=0.4) == [[6, -2]]
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([5, 9, COLUMNS]))
+def test_a_second_look_averages_with_the_answer_for_the_mirror_image(seed, outputs):
+    rng = np.random.default_rng(seed)
+    network = twins.random_network([(3, 2, 1, 16), (3, 2, 1, 48), (4, 1, 0, 32)], rng, 4)
+    verifier = Verifier(network, linear_head(rng.normal(size=(outputs, 32)) / 3000, np.zeros(outputs)))
+    picture, stage = (
+        Yuv(*(rng.integers(0, 256, (side, side), np.uint8) for side in (80, 40, 40))),
+        Stage((16, 16), 10.0),
+    )
+    rows = rng.uniform(10, 40, (1, COLUMNS))
+    rows[0, :4] = 30, 20, 20, 20  # in the middle, and on whole pixels, so that both crops are exact
+    (seen,) = verifier.judge(planes_of(Yuv(*(plane[:, ::-1] for plane in picture))), rows, stage)
+    points = (seen[5:].reshape(-1, 2) * [-1, 1] + [80, 0])[list(MIRRORED)]
+    expected = (rows[0] + np.r_[80 - seen[0] - seen[2], seen[1:5], points.ravel()]) / 2
+    assert verifier.look_again(planes_of(picture), rows, stage)[0] == pytest.approx(expected, nan_ok=True)

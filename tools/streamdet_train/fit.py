@@ -24,8 +24,8 @@ from streamdet_train.data.corpus import build_corpus
 from streamdet_train.data.pictures import Picture
 from streamdet_train.data.sampler import Sampler
 from streamdet_train.data.split import ignoring_small, split
-from streamdet_train.mining import mine_false_alarms
-from streamdet_train.recipe import BackboneRecipe, Recipe
+from streamdet_train.mining import mine_candidates
+from streamdet_train.recipe import BackboneRecipe, Recipe, VerifierRecipe
 from streamdet_train.stages import Arrays, stage, stage_name
 from streamdet_train.tree.design import Design
 from streamdet_train.tree.heads import tree_of_heads
@@ -51,12 +51,7 @@ class Fit:
         model = self.proposer
         if recipe.tree.candidates:
             model = with_header(model, least_score=candidate_score(model, self.validation, recipe.tree.candidates))
-        if recipe.verifiers:
-            stages = msgspec.convert(recipe.verifiers, tuple[Stage, ...], from_attributes=True)
-            landmarks = self.sampler.landmarks if recipe.verifiers[-1].landmark_weight else 0
-            header = msgspec.structs.replace(model.header, stages=stages, overlap=recipe.overlap, landmarks=landmarks)
-            model = replace(model, header=header, verifiers=tuple(map(self.verifier, range(len(stages)))))
-        return calibrate(model, self.validation, recipe.false_alarms)
+        return calibrate(self._with_verifiers(model, len(recipe.verifiers)), self.validation, recipe.false_alarms)
 
     @cached_property
     def validation(self) -> list[Picture]:
@@ -98,29 +93,51 @@ class Fit:
         )
         return Model(header, features, tree, gate=gate)
 
-    def false_alarms(self, number: int) -> Arrays:
-        """What the recipe's verifier `number` learns to refuse."""
-        part, seed = self.recipe.verifiers[number], self.recipe.seed
-        settings = (part.mining_passes, part.near_miss, seed)
-        name = stage_name("mining", self._features_name, settings)
-        return stage(self.work, name, lambda: mine_false_alarms(self.proposer, self.sampler, *settings))
+    def candidates(self, number: int) -> Arrays:
+        """What the recipe's verifier `number` learns from."""
+        part, teachers = self.recipe.verifiers[number], self._teachers(number)
+        settings = (part.mining_passes, part.near_miss, self.recipe.seed)
+
+        def mine() -> Arrays:
+            return mine_candidates(self._with_verifiers(self.proposer, len(teachers)), self.sampler, *settings)
+
+        return stage(self.work, stage_name("candidates", self._features_name, settings, *teachers), mine)
 
     def verifier(self, number: int) -> Verifier:
-        """The recipe's verifier `number`. It suits any tree on the same features, and needs no other verifier."""
-        recipe, part = self.recipe, self.recipe.verifiers[number]
-        trained = msgspec.structs.replace(part, least_score=0, carry=0, vouch=0, sure=0, blend=0)
-        name = stage_name("verifier", self._features_name, trained)
+        """The recipe's verifier `number`. It suits any tree on the same features."""
+        recipe, part, name = self.recipe, self.recipe.verifiers[number], self._verifier_name(number)
 
         def learn() -> Arrays:
             from streamdet_train.nets.verifier import VerifierTraining
 
             training = VerifierTraining(
-                self.sampler, part, self.false_alarms(number), recipe.features.colour, recipe.seed
+                self.sampler, part, self.candidates(number), recipe.features.colour, recipe.seed
             )
             return training.run(self.work / f"{name}.pt")
 
         arrays = stage(self.work, name, learn)
         return Verifier(Network(**part_of(arrays, "network")), LinearHead(**part_of(arrays, "head")))
+
+    def _with_verifiers(self, model: Model, count: int) -> Model:
+        if not (parts := self.recipe.verifiers[:count]):
+            return model
+        stages = msgspec.convert(parts, tuple[Stage, ...], from_attributes=True)
+        landmarks = self.sampler.landmarks if parts[-1].landmark_weight else 0
+        header = msgspec.structs.replace(model.header, stages=stages, overlap=self.recipe.overlap, landmarks=landmarks)
+        return replace(model, header=header, verifiers=tuple(map(self.verifier, range(count))))
+
+    def _verifier_name(self, number: int) -> str:
+        return stage_name("verifier", self._features_name, self._trained(number), *self._teachers(number))
+
+    def _trained(self, number: int) -> VerifierRecipe:
+        """A verifier's recipe, less what only the search reads."""
+        searching = dict.fromkeys(("least_score", "carry", "vouch", "sure", "blend", "recheck"), 0)
+        return msgspec.structs.replace(self.recipe.verifiers[number], **searching)
+
+    def _teachers(self, number: int) -> list[str]:
+        """The verifiers that candidates pass before this one learns from them. One that is used again learns once."""
+        first = next(n for n in range(number + 1) if self._trained(n) == self._trained(number))
+        return [self._verifier_name(n) for n in range(first if self.recipe.verifiers[number].proposed else 0)]
 
     def _features(self) -> tuple[Features, Gate | None]:
         recipe = self.recipe.features

@@ -42,6 +42,7 @@ class BackboneRecipe(_Part, frozen=True, tag="filters", tag_field="kind"):
     steps: Count
     gated_layers: list[LayerShape] = []  # computed only around the blocks that the gate passes
     batch: Count = 64
+    tile: Annotated[float, msgspec.Meta(ge=3)] = 5  # a training example's side, in least heights
     colour: bool = False
 
 
@@ -93,11 +94,13 @@ class VerifierRecipe(_Part, frozen=True):
     landmark_weight: Share = 0.5  # in the loss, beside the box's; with 0 it gives none
     mining_passes: Count = 4  # searches of each training picture for false alarms
     near_miss: Annotated[float, msgspec.Meta(gt=0, lt=0.5)] = NEAR_MISS  # their most IoU with an object
+    proposed: Share = 0  # of the objects are shown as the stages before this one box them
     least_score: float = -1e9  # this and the rest are fields of Stage
     carry: float = 0.0
     vouch: float = 0.0
     sure: float = 1e9
     blend: Share = 0.0
+    recheck: tuple[float, float] = (0.0, 0.0)
     object_width: Annotated[float, msgspec.Meta(ge=0)] = 0.0
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -41,3 +43,18 @@ def test_a_box_half_off_an_object_is_background_only_if_near_misses_count(sample
     box = sampler.corpus.boxes[:1].astype(np.float32)
     box[0, 0] += box[0, 2] / 2  # an IoU of a third
     assert [sampler.is_background(np.zeros(1, int), box, most)[0] for most in (0.3, 0.35)] == [False, True]
+
+
+def test_bounds_are_where_the_picture_ends_in_a_window_however_it_is_moved(sampler):
+    rng, first = np.random.default_rng(0), np.zeros(30, int)
+    sampler = replace(sampler, augmentation=Augmentation(tilt_spread=0, stretch=0, cut_share=0))
+    views = sampler.views(first, sampler.corpus.boxes[first], np.full(30, 32.0), np.zeros((30, 2)), rng)
+    assert views.bounds() == pytest.approx(np.tile([-100, -80, 100, 70], (30, 1)), abs=0.1)
+    assert views.moved(np.tile([3.0, 5.0], (30, 1))).bounds() == pytest.approx(views.bounds() - [3, 5, 3, 5])
+
+
+def test_a_candidate_that_overflows_the_picture_is_shown_as_the_engine_would_crop_it(sampler):
+    sampler = replace(sampler, augmentation=Augmentation(tilt_spread=0, cut_share=0, cut_boxes=True))
+    box, rng = np.array([[-50, -80, 200, 400]], np.float32), np.random.default_rng(0)
+    views = sampler.views(np.zeros(1, int), box, np.full(1, 40.0), np.zeros((1, 2)), rng, np.full(1, 20.0))
+    assert views.project_boxes(box)[0] == pytest.approx([0, 0, 20, 40])

@@ -52,6 +52,19 @@ def test_a_recipe_with_a_backbone_and_a_verifier_trains_end_to_end(tmp_path):
     assert fit_to_file(tmp_path / "recipe.yaml", tmp_path / "svm.npz", tmp_path / "work")["average_precision"] > 0.7
 
 
+def test_a_verifier_can_learn_from_the_boxes_that_the_one_before_it_gives(tmp_path):
+    make_signs(tmp_path / "signs", 40)
+    recipe = yaml.safe_load((ROOT / "configs" / "face.yaml").read_text())
+    recipe |= {"label": "sign", "sets": [dict(name="signs", objects=1, background=1, hold_out=0.25, validate=True)]}
+    recipe["augmentation"] = {"cut_share": 0.1, "cut_boxes": True, "cover_share": 0, "damage_share": 0}
+    recipe["features"] |= {"steps": 220, "batch": 16, "tile": 4}
+    first = recipe["verifiers"][0] | {"steps": 300, "batch": 32, "proposed": 0.7, "least_score": -3}
+    recipe["verifiers"] = [first, first | {"jitter": 0.04, "carry": 0.5}]
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    assert fit_to_file(tmp_path / "recipe.yaml", tmp_path / "model.npz", tmp_path / "work")["average_precision"] > 0.7
+    assert len(list((tmp_path / "work").glob("candidates-*.npz"))) == 2
+
+
 def test_the_iou_that_a_verifiers_score_learns_is_the_scorers(torch):
     from streamdet_train.nets.verifier import paired_iou
 

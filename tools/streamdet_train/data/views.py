@@ -62,6 +62,17 @@ class Views(NamedTuple):
         seen = self.project(points)
         return np.where(np.linalg.det(self.matrix)[:, None, None] < 0, seen[:, MIRRORED], seen)
 
+    def bounds(self) -> np.ndarray:
+        """The left, top, right and bottom edges of the visible parts, as offsets from the windows' centres."""
+        points = self.centre[:, None].repeat(4, 1)  # on each edge, the one that is nearest to the centre
+        points[:, range(4), [0, 1, 0, 1]] = self.visible
+        seen = self.project(points)
+        return np.c_[seen.min(1), seen.max(1)]
+
+    def moved(self, by: np.ndarray) -> "Views":
+        """The windows with their centres at these offsets, (n, 2), from where they were."""
+        return self._replace(centre=self.centre + np.einsum("nij,nj->ni", self.matrix, by), focus=self.focus - by)
+
     def take(self, rows: np.ndarray) -> "Views":
         """Some of the windows, in the order of `rows`."""
         return Views(*(field[rows] for field in self))
@@ -84,8 +95,11 @@ def views_on(
     With `widths`, the picture is also stretched to make the box that wide. `turns` are as np.rot90's.
     """
     count = len(boxes)
-    visible = _visible_parts(corpus.layout[pictures, 0, :0:-1], boxes, augmentation.cut_share, rng)
-    boxes = _within(boxes, visible) if augmentation.cut_boxes else boxes
+    sizes = corpus.layout[pictures, 0, :0:-1]
+    visible = _visible_parts(sizes, boxes, augmentation.cut_share, rng)
+    if augmentation.cut_boxes:  # at a cut, but not at the picture's own edge, which the engine's candidates overflow
+        uncut = visible == np.c_[0 * sizes, sizes]
+        boxes = _within(boxes, np.where(uncut, np.array([-1, -1, 1, 1]) * np.inf, visible))
     degrees = rng.normal(0, augmentation.tilt_spread, count)
     turned = rng.random(count) < augmentation.tilt_share
     angle = np.radians(np.where(turned, rng.uniform(-1, 1, count) * augmentation.tilt_limit, degrees) + 90 * turns)

@@ -1,6 +1,10 @@
 """Learning the backbone, under linear heads that ask of each block what the tree will ask.
 
 One head, on the early layers, becomes the gate. The others read the last layer: see tree/heads.py.
+
+Note [Framed examples]: with `cut_boxes`, many boxes end at the picture's edge, so the edge must look as it does to the
+engine: the backbone sees nothing beyond it, and a verifier sees it repeated. Over a backdrop, the networks would learn
+that an object is a rectangle with a seam around it.
 """
 
 from pathlib import Path
@@ -38,7 +42,7 @@ class BackboneTraining:
         torch.manual_seed(seed)
         self._sampler, self._recipe, self._seed = sampler, recipe, seed
         self._least = least_height / 2  # the backbone reads the level halved
-        self._blocks = int(np.ceil(5 * self._least / BLOCK))  # down and across a tile
+        self._blocks = int(np.ceil(recipe.tile * self._least / BLOCK))  # down and across a tile
         self._tiles = -(-recipe.batch // _MOSAIC**2) * _MOSAIC**2
         self._objects = HardExamples.of_objects(sampler.object_priors)
         channels = recipe.layers[-1][3]
@@ -85,14 +89,19 @@ class BackboneTraining:
         offsets = rng.uniform(-1, 1, (count, 2)) * np.where(rng.random((count, 1)) < 0.1, 0.48, 0.25) * side
         turns = sampler.augmentation.turns(count, rng) * (order >= len(chosen))
         views = sampler.views(pictures, boxes, heights, offsets, rng, turns=turns)
-        tiles = sampler.draw(views, (side, side), 1.4 * self._least, rng)
-        inputs = network_inputs(tiles, colour=self._recipe.colour, crops=False)
 
         # A picture starts at a block's corner, and the engine fills up its last blocks.
-        reach = heights[:, None] * rng.uniform(0.15, 1.2, (count, 4))
-        reach[(rng.random((count, 4)) < 0.35) | (rng.random((count, 1)) > _ALONE_SHARE)] = side
-        starts = ((offsets + side / 2 - reach[:, :2]) // BLOCK).clip(0).astype(int)
-        stops = np.ceil(offsets + side / 2 + reach[:, 2:]).clip(1, side).astype(int)
+        if framed := sampler.augmentation.cut_boxes:  # see Note [Framed examples]
+            edges = views.bounds() + side / 2
+            views, edges = views.moved(edges[:, :2] % BLOCK), edges - np.tile(edges[:, :2] % BLOCK, 2)
+            edges[:, :2] += BLOCK / 2  # clear of rounding errors
+        tiles = sampler.draw(views, (side, side), 1.4 * self._least, rng, repeat_share=framed)
+        inputs = network_inputs(tiles, colour=self._recipe.colour, crops=False)
+        if not framed:
+            reach = heights[:, None] * rng.uniform(0.15, 1.2, (count, 4))
+            reach[(rng.random((count, 4)) < 0.35) | (rng.random((count, 1)) > _ALONE_SHARE)] = side
+            edges = np.tile(offsets + side / 2, 2) + reach * [-1, -1, 1, 1]
+        starts, stops = (edges[:, :2] // BLOCK).clip(0).astype(int), np.ceil(edges[:, 2:]).clip(1, side).astype(int)
         inside = np.ones((count, self._blocks, self._blocks), bool)
         for n in np.flatnonzero((starts > 0).any(1) | (stops < side).any(1)).tolist():
             (left, top), (right, bottom) = starts[n].tolist(), stops[n].tolist()

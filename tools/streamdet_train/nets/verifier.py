@@ -35,24 +35,18 @@ _MATCH, _MATCH_SPREAD = (
 class VerifierTraining:
     """A network in training. Every example is drawn afresh, and the harder it has proved, the more often.
 
-    `background` is as `mine_false_alarms` gives it.
+    `mined` is as `mine_candidates` gives it.
     """
 
-    def __init__(self, sampler: Sampler, recipe: VerifierRecipe, background: Arrays, colour: bool, seed: int) -> None:
+    def __init__(self, sampler: Sampler, recipe: VerifierRecipe, mined: Arrays, colour: bool, seed: int) -> None:
         torch.manual_seed(seed)
-        self._sampler, self._recipe, self._background, self._colour, self._seed = (
-            sampler,
-            recipe,
-            background,
-            colour,
-            seed,
-        )
+        self._sampler, self._recipe, self._mined, self._colour, self._seed = sampler, recipe, mined, colour, seed
         self._landmarks = sampler.landmarks if recipe.landmark_weight else 0
         self._count = int(recipe.batch * _OBJECT_SHARE)
         self._network = stack(recipe.layers, COLOUR_BYTES if colour else 1, POINTS + 2 * self._landmarks)
         freeze_idle_taps(self._network, recipe.crop)
         self._objects = HardExamples.of_objects(sampler.object_priors)
-        self._alarms = HardExamples(None, background["hardness"].copy(), floor=0.005, ceiling=0.15, pace=0.5)
+        self._alarms = HardExamples(None, mined["hardness"].copy(), floor=0.005, ceiling=0.15, pace=0.5)
 
     def run(self, checkpoint: Path) -> Arrays:
         """Train, and return the 8-bit network and its head, with the outputs of Note [Verifier outputs]."""
@@ -89,17 +83,23 @@ class VerifierTraining:
         """Crops, objects first; the objects' targets and the weights of those; and each example's number."""
         sampler, corpus, recipe, count = self._sampler, self._sampler.corpus, self._recipe, self._count
         objects, alarms = self._objects.draw(count, rng), self._alarms.draw(recipe.batch - count, rng)
-        pictures = np.r_[corpus.box_picture[objects], self._background["pictures"][alarms]]
-        boxes = np.r_[corpus.boxes[objects], self._background["boxes"][alarms]]
+        pictures = np.r_[corpus.box_picture[objects], self._mined["pictures"][alarms]]
+        boxes = np.r_[corpus.boxes[objects], self._mined["boxes"][alarms]]
+        mined = np.arange(len(boxes)) >= count
+        if recipe.proposed:
+            first, stop = np.searchsorted(self._mined["hit_objects"], [objects, objects + 1])
+            shown = np.flatnonzero((stop > first) & (rng.random(count) < recipe.proposed))
+            boxes[shown], mined[shown] = self._mined["hit_boxes"][rng.integers(first[shown], stop[shown])], True
         spread = np.where(rng.random((len(boxes), 1)) < _STRAYS, 2.2, rng.uniform(0.3, 1.4, (len(boxes), 1)))
         jitter = (recipe.jitter * spread * rng.standard_normal((len(boxes), 4))).clip(-0.3, 0.3)
-        jitter[count:] *= 0.6  # false alarms come with errors of their own
+        jitter[mined] *= 0.6  # they come with errors of their own
         heights = recipe.object_height * np.exp(1.6 * jitter[:, 2])
         widths = recipe.object_width * np.exp(2 * jitter[:, 3]) if recipe.object_width else None
         offsets = jitter[:, :2] * [1.3 * recipe.object_width or recipe.object_height, recipe.object_height]
-        turns = np.r_[np.zeros(count), self._background["turns"][alarms]]
+        turns = np.r_[np.zeros(count), self._mined["turns"][alarms]]
         views = sampler.views(pictures, boxes, heights, offsets, rng, widths, turns)
-        tiles = sampler.draw(views, recipe.crop, recipe.object_height, rng, repeat_share=0.6)
+        repeat_share = 1 if sampler.augmentation.cut_boxes else 0.6  # see Note [Framed examples]
+        tiles = sampler.draw(views, recipe.crop, recipe.object_height, rng, repeat_share)
 
         views = views.take(np.arange(count))
         box = views.project_boxes(corpus.boxes[objects], sampler.augmentation.cut_boxes) / recipe.object_height
