@@ -67,4 +67,4 @@ verifiers:
     mining_passes: 2
     carry: 0.25
     sure: 3.2
-    recheck: [-2, 4]
+    recheck: [-1, 4]

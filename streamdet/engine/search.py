@@ -129,16 +129,17 @@ class Search:
             rows = verifier.judge(planes, rows, stage, slack, _UNDERSIZED * self.min_size)
             rows = weighted_nms(rows, header.overlap if stage is self._stages[-1] else _ALIKE, 0.0)
         if recheck and self._stages and len(rows):
-            rows = self._recheck(planes, rows)
+            rows = self._recheck(planes, rows, slack)
         if header.oversize_cost and len(rows) and rows[:, HEIGHT].max() > _OVERSIZED * height:
             rows[:, SCORE] -= header.oversize_cost * np.maximum(rows[:, HEIGHT] / height - _OVERSIZED, 0)
             rows = rows[np.argsort(-rows[:, SCORE], kind="stable")]
         return rows
 
-    def _recheck(self, planes: tuple, rows: np.ndarray) -> np.ndarray:
+    def _recheck(self, planes: tuple, rows: np.ndarray, slack: float) -> np.ndarray:
         stage, scores = self._stages[-1], rows[:, SCORE].tolist()
         low, high = stage.recheck
-        if low >= high or not (doubtful := [n for n, s in enumerate(scores) if low <= s < high + self._min_slack]):
+        doubtful = [n for n, score in enumerate(scores) if low - slack <= score < high + self._min_slack]
+        if low >= high or not doubtful:
             return rows
         rows[doubtful] = self.model.verifiers[-1].look_again(planes, rows[doubtful], stage)
         rows = weighted_nms(rows, self.model.header.overlap, 0.0)

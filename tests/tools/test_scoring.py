@@ -36,7 +36,7 @@ def test_nothing_found_scores_nothing():
 @pytest.mark.parametrize(
     ("model", "name", "figure", "least"),
     [
-        ("face", "wider_dev", "AP", 93.8),
+        ("face", "wider_dev", "AP", 94.3),
         ("face", "cmu_mit", "recall at 10 false alarms", 91.2),
         ("face", "cmu_mit", "recall at 112 false alarms", 97),
         ("face-svm", "cmu_mit", "recall at 112 false alarms", 93.2),
