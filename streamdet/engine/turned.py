@@ -1,6 +1,8 @@
 """Finding objects whichever way up they are, by searching the picture at each quarter turn."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Iterable
+from typing import Self
 
 import cv2
 import numpy as np
@@ -22,6 +24,14 @@ _INSIDE = 0.25  # a turned box with this share of its area in a better one is a 
 class TurnedSearch(Search):
     """A search whose results may be upside down or sideways. Boxes stay upright, and landmarks keep their names."""
 
+    _turns: tuple[int, ...] = tuple(_ROTATIONS)  # at which `find` searches, besides upright
+
+    def in_turn(self, number: int) -> Self:
+        """For frame `number` of a video: it finds objects upright and one other way, and follows them any way up."""
+        search = copy.copy(self)
+        search._turns = (1 + number % len(_ROTATIONS),)
+        return search
+
     def find(
         self, pyramid: Pyramid, threshold: float, *, changed: np.ndarray | None = None, work: np.ndarray | None = None
     ) -> np.ndarray:
@@ -37,7 +47,7 @@ class TurnedSearch(Search):
             blocks = None if changed is None else np.rot90(changed, turns).copy()
             return Search.find(self, Pyramid(_turned(pyramid.picture, turns)), least, changed=blocks)
 
-        found = _each_way(search, pyramid.picture.luma.shape, threshold)
+        found = _each_way(search, self._turns, pyramid.picture.luma.shape, threshold)
         if self.min_size < self.model.header.min_size:
             found.append((0, Search(self.model).find(pyramid, threshold, changed=changed)))
         return _best_of(found)
@@ -54,7 +64,7 @@ class TurnedSearch(Search):
                 return own
             return Search.follow(self, _turned(planes, turns), turned_rows(own, turns, planes.luma.shape), least)
 
-        return _best_of(_each_way(search, planes.luma.shape, threshold))
+        return _best_of(_each_way(search, _ROTATIONS, planes.luma.shape, threshold))
 
 
 def turned_rows(rows: np.ndarray, turns: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -77,10 +87,12 @@ def _turned(picture: Yuv, turns: int) -> Yuv:
     return Yuv(luma, cb, cr)
 
 
-def _each_way(search: Callable[[int, float], np.ndarray], shape: tuple[int, ...], threshold: float) -> _Found:
+def _each_way(
+    search: Callable[[int, float], np.ndarray], ways: Iterable[int], shape: tuple[int, ...], threshold: float
+) -> _Found:
     """Call `search` with each turn and its threshold, and turn its rows back."""
     found = [(0, search(0, threshold))]
-    for turns in _ROTATIONS:
+    for turns in ways:
         rows = search(turns, times_odds(threshold, _RARER))
         rows[:, SCORE] = times_odds(rows[:, SCORE], 1 / _RARER)
         found.append((turns, turned_rows(rows, -turns, shape[::-1] if turns % 2 else shape)))

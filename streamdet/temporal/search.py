@@ -19,6 +19,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from streamdet.engine.pyramid import Pyramid, blocks_in
+from streamdet.engine.turned import TurnedSearch
 from streamdet.source import Frame
 from streamdet.source.frame import MAX_STEP
 from streamdet.temporal.changes import Changes
@@ -124,6 +125,8 @@ class StreamSearch:
         pyramid, still = Pyramid(view.picture), view.changed is not None and not view.changed.any()
         for target, search in models:
             weak = weak_threshold(target.threshold)
+            if isinstance(search, TurnedSearch) and target.followed and view.close and view.frame:
+                search = search.in_turn(view.frame.index)
             view.found[target.label] = (
                 NO_ROWS if still else search.find(pyramid, weak, changed=view.changed, work=view.work)
             )

@@ -12,6 +12,7 @@ from streamdet.tracks.cuts import differs, thumbnail
 from streamdet.yuv import Yuv
 
 _MAX_PASSED = 7  # frames in a row that are passed over though they are decoded
+_CLOSE = 0.05  # seconds
 
 
 @dataclass(slots=True, eq=False)
@@ -23,6 +24,7 @@ class View:
     thumbnail: np.ndarray
     frame: Frame | None = None
     jump: bool = False  # whether it may have nothing to do with the one before
+    close: bool = False  # whether it is so soon after the one before, and so like it, that objects can be followed
     passed: list[Frame] = field(default_factory=list)  # the frames since the one before
     found: dict[str, np.ndarray] = field(default_factory=dict)  # by the tree, by label
     changed: np.ndarray | None = None  # the blocks that it searched, or None for all
@@ -62,7 +64,10 @@ def every_view(frames: Iterable[Frame], *, cuts: bool) -> Iterator[View]:
     """A view of each frame."""
     last = None
     for frame in frames:
-        yield (last := View.of(frame).after(last, cuts=cuts))
+        view = View.of(frame).after(last, cuts=cuts)
+        if last and not view.jump and view.time - last.time <= _CLOSE:
+            view.close = not differs(last.thumbnail, view.thumbnail)
+        yield (last := view)
 
 
 def sparse_views(frames: Iterable[Frame]) -> Iterator[View]:

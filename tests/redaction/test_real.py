@@ -12,7 +12,7 @@ from streamdet.events import FrameEvent, read_run
 from streamdet.source import open_source
 from streamdet_train.bench.redaction_scores import brightest, read_labels, score
 from tests.source.media import make_video
-from tests.tracks.scenes import head, heads_video
+from tests.tracks.scenes import head, heads_video, texture
 
 CLIPS = ("whitehouse_two_faces_240p", "talk_show_cuts_532p", "webcam_glasses_720p")
 
@@ -156,3 +156,16 @@ def test_in_grey_a_newcomer_with_the_same_backdrop_and_clothes_is_covered(shared
     black = black_with_first_kept(tmp_path, blends, (68, 64, 24, 32))
     assert not black[:20].any()
     assert black[shares >= 0.4].all()
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize(("shown", "cut"), [(3, False), (1, True)])
+def test_a_turned_face_is_covered_in_each_of_its_few_frames_whichever_way_their_turn_falls(tmp_path, turns, shown, cut):
+    def ground(seed):
+        return cv2.cvtColor(texture(seed), cv2.COLOR_GRAY2RGB)
+
+    with_face = ground(int(cut))
+    with_face[100:196, 200:296] = np.rot90(head(0), turns)
+    frames = [ground(0)] * 16 + [with_face] * shown + [ground(0)] * 10
+    streamdet.redact(frames, tmp_path / "out.mp4", fps=25, style="solid")
+    assert all(is_black(each, 232, 132, 32, 32) for each in pictures(tmp_path / "out.mp4")[16 : 16 + shown])
