@@ -13,7 +13,7 @@ import numpy as np
 from streamdet.destination import AnyPath
 from streamdet.detector import Detector
 from streamdet.errors import StreamdetError
-from streamdet.events import read_run
+from streamdet.events import Event, FrameEvent, read_run
 from streamdet.identity.embedder import Embedder
 from streamdet.identity.tracks import embed_tracks, pooled
 from streamdet.identity.views import MIN_HEIGHT
@@ -52,9 +52,15 @@ class Photos:
         self.files = [file for path in paths for file in files_in(Path(path))]
         self._vectors = np.array([embed_photo(self._embedder, detector, file) for file in self.files])
 
-    def match(self, events: AnyPath | BinaryIO, video: AnyPath) -> list[Match]:
-        """The face tracks that look like one of the photos, in order of id."""
-        tracks, views = embed_tracks(self._embedder, *read_run(events, video=video), video, thorough=True)
+    def match(self, events: AnyPath | BinaryIO, video: AnyPath, *, keeping: bool = False) -> list[Match]:
+        """The face tracks that look like one of the photos, in order of id.
+
+        In `keeping` a track, its doubted detections stay covered. So whom they show does not count against it.
+        """
+        start, rest = read_run(events, video=video)
+        tracks, views = embed_tracks(
+            self._embedder, start, map(_trusted, rest) if keeping else rest, video, thorough=True
+        )
         if small := len(tracks) - len(views):
             log.warning("Tracks whose faces are under %d px were not compared with photos: %d.", MIN_HEIGHT, small)
         sure, likely, stranger = map(self._embedder.threshold, (SURE_RATE, LIKELY_RATE, STRANGER_RATE))
@@ -73,6 +79,12 @@ class Photos:
             span = track.first_time, track.last_time
             matches[key] = Match(self.files[photo], key, float(scores[key][photo]), *span, is_sure)
         return [matches[key] for key in sorted(matches)]
+
+
+def _trusted(event: Event) -> Event:
+    if isinstance(event, FrameEvent):
+        event.detections = [one for one in event.detections if not one.doubt]
+    return event
 
 
 def read_known(embedder: Embedder, folder: AnyPath) -> dict[str, np.ndarray]:

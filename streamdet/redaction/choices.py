@@ -79,7 +79,8 @@ class Choices:
         if not self._photos:
             return set()
         assert settings.source
-        self.matches, keeping = self._photos.match(saved.path, settings.source), bool(self._request.keep)
+        keeping = bool(self._request.keep)
+        self.matches = self._photos.match(saved.path, settings.source, keeping=keeping)
         for path in self._named:
             if not any(match.photo.is_relative_to(path) for match in self.matches):
                 if not keeping:

@@ -56,3 +56,15 @@ def test_redact_keeps_or_covers_the_person_in_a_photo(programme, portraits, tmp_
 def test_a_photo_without_one_face_is_refused_by_name(portraits, tmp_path):
     with pytest.raises(streamdet.StreamdetError, match=r"wall\.jpg: no face"):
         Photos([save_photo(tmp_path / "wall.jpg", portraits["A0"] * 0)])
+
+
+def test_someone_who_dissolves_into_a_stranger_is_kept_until_then(shared, tmp_path):
+    video = shared.parent / "faults" / "dissolve.mp4"
+    with open_source(video) as source:
+        photo = save_photo(tmp_path / "first.png", next(source.frames()).rgb())
+    summary = streamdet.redact(video, tmp_path / "out.mp4", keep=photo, style="solid")
+    assert [(match.track, match.sure) for match in summary.matches] == [(1, True)]
+    with open_source(video) as source, open_source(tmp_path / "out.mp4") as written:
+        pairs = zip(source.frames(), written.frames(), strict=True)
+        black = [((before.luma() > 60) & (after.luma() < 20)).mean() > 0.01 for before, after in pairs]
+    assert not any(black[:15]) and all(black[40:])
