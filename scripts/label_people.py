@@ -37,6 +37,8 @@ def find_people(pictures: list[Picture], model_name: str, side: int) -> Iterator
     from transformers import DetrForObjectDetection
     from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
 
+    from streamdet_train.nets.loop import low_precision
+
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model = DetrForObjectDetection.from_pretrained(model_name).eval()
     for module in model.modules():  # folding the batch norms into the convolutions nearly doubles a CPU's speed
@@ -49,7 +51,7 @@ def find_people(pictures: list[Picture], model_name: str, side: int) -> Iterator
     shapes = np.rint(_SHAPES * side / _SIDE / 32).astype(int) * 32
     sizes = np.array([picture.size() for picture in pictures])
     nearest = np.abs(np.log(sizes[:, :1] / sizes[:, 1:] * _SHAPES[:, 1] / _SHAPES[:, 0])).argmin(1)
-    with ThreadPoolExecutor() as pool, torch.inference_mode(), torch.autocast(device):
+    with ThreadPoolExecutor() as pool, torch.inference_mode(), low_precision():
         for shape in np.unique(nearest):
             numbers = np.flatnonzero(nearest == shape)
             images = pool.map(lambda n: cv2.resize(pictures[n].rgb(), shapes[nearest[n]]), numbers)

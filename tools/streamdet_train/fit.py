@@ -35,11 +35,15 @@ from streamdet_train.tree.windows import Ungated
 
 @dataclass(frozen=True)
 class Fit:
-    """One training run. `sets` holds the pictures of each of the recipe's sets, and `work` what is finished."""
+    """One training run. `sets` holds the pictures of each of the recipe's sets, and `work` what is finished.
+
+    `start` is the model that the recipe starts from.
+    """
 
     recipe: Recipe
     sets: list[list[Picture]]
     work: Path
+    start: Model | None = None
 
     def model(self) -> Model:
         """Do whatever is left of the training."""
@@ -113,6 +117,8 @@ class Fit:
             training = VerifierTraining(
                 self.sampler, part, self.candidates(number), recipe.features.colour, recipe.seed
             )
+            if self.start and (parents := [*self.start.verifiers[:1], *map(self.verifier, range(number))]):
+                training.start_from(parents[-1].network)
             return training.run(self.work / f"{name}.pt")
 
         arrays = stage(self.work, name, learn)
@@ -127,7 +133,8 @@ class Fit:
         return replace(model, header=header, verifiers=tuple(map(self.verifier, range(count))))
 
     def _verifier_name(self, number: int) -> str:
-        return stage_name("verifier", self._features_name, self._trained(number), *self._teachers(number))
+        parents = [self._verifier_name(number - 1)] if self.start and number else []
+        return stage_name("verifier", self._features_name, self._trained(number), *self._teachers(number), *parents)
 
     def _trained(self, number: int) -> VerifierRecipe:
         """A verifier's recipe, less what only the search reads."""
@@ -158,6 +165,10 @@ class Fit:
 
             assert isinstance(recipe.features, BackboneRecipe)
             training = BackboneTraining(self.sampler, recipe.features, recipe.least_height, recipe.seed)
+            if self.start:
+                if not isinstance(self.start.features, Backbone):
+                    raise StreamdetError(f"`start`: {recipe.start} has no backbone to start from")
+                training.start_from(self.start.features.network, self.start.gate.network if self.start.gate else None)
             return training.run(self.work / f"{self._features_name}.pt")
 
         recipe = self.recipe
@@ -191,4 +202,5 @@ class Fit:
     def _features_name(self) -> str:
         recipe = self.recipe
         data = (self._corpus_name, self._shares, recipe.least_label, recipe.augmentation, recipe.seed)
-        return stage_name("features", data, recipe.features, recipe.least_height)
+        start = [self.start.header] if self.start else []
+        return stage_name("features", data, recipe.features, recipe.least_height, *start)

@@ -111,6 +111,7 @@ class Recipe(_Part, frozen=True, kw_only=True):
     label: str
     method: Literal["designed"] = "designed"
     seed: int = 1
+    start: str = ""  # a model whose weights the networks start from: a shipped one's name, or a file under --data
     min_size: Count
     least_height: Size
     least_label: Size  # labelled objects under this many pixels are not used as examples

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from streamdet.catalogue import shipped_models
 from streamdet.destination import check_outputs
 from streamdet.engine.model import Model, load_model
 from streamdet.errors import StreamdetError
@@ -51,8 +52,7 @@ def fit_to_file(
     elif keys.get("method") == "paper":
         return _save(paper.fit(source, data=data or source.parent, work=work), out)
     else:
-        recipe = load_yaml(source, Recipe)
-        run = Fit(recipe, [_read_set((data or source.parent) / part.name, recipe.label) for part in recipe.sets], work)
+        run = fit_of(load_yaml(source, Recipe), data or source.parent, work)
 
     model = run.model()
     summary = _save(model, out)
@@ -61,6 +61,13 @@ def fit_to_file(
     plot_mistakes(found, run.validation, mistakes)
     log.info("Wrote %s, %s and %s. The folder %s can be deleted.", out, curves, mistakes, work)
     return summary
+
+
+def fit_of(recipe: Recipe, data: Path, work: Path) -> Fit:
+    """The run of a recipe on the sets in `data`."""
+    name = recipe.start
+    start = load_model(name if name in shipped_models() else data / name) if name else None
+    return Fit(recipe, [_read_set(data / part.name, recipe.label) for part in recipe.sets], work, start)
 
 
 def evaluate_sets(

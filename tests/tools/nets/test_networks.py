@@ -3,6 +3,7 @@ import pytest
 import yaml
 
 from scripts.make_signs import make_signs
+from streamdet import StreamdetError
 from streamdet.engine.model import load_model
 from streamdet_train.run import fit_to_file
 from streamdet_train.scoring import overlaps
@@ -31,6 +32,27 @@ def test_the_8_bit_network_agrees_with_the_float_one(torch):
     exact = network(as_input(samples)).detach().flatten(1).numpy()
     rough = np.array([weights @ twins.network(quantised, sample).ravel() + biases for sample in samples])
     assert np.abs(rough - exact).mean() < 0.05 * exact.std()
+
+
+def test_a_deeper_and_wider_network_starts_with_its_parents_answers(torch):
+    from streamdet_train.nets.export import quantise
+    from streamdet_train.nets.loop import as_input, stack
+    from streamdet_train.nets.warm_start import inherit
+
+    torch.manual_seed(0)
+    samples = np.random.default_rng(0).integers(0, 128, (200, 16, 16, 4), np.uint8)
+    first = stack([(3, 2, 1, 16), (3, 2, 1, 32), (4, 1, 0, 48)], 4, 1)[:-1]
+    for _ in range(30):
+        first(as_input(samples))
+    parent = quantise(first, as_input(samples))[0]
+    child = stack([(3, 2, 1, 32), (3, 1, 1, 32), (3, 2, 1, 32), (4, 1, 0, 64)], 4, 1)[:-1]
+    unit = inherit(child, parent, as_input(samples)).unit
+    expected = np.array([twins.network(parent, sample).ravel() for sample in samples])
+    answers = child.train()(as_input(samples)).detach().flatten(1).numpy()[:, :48] / unit
+    assert np.abs(answers - expected).mean() < 0.05 * expected.std()
+    for layers, fault in ([(3, 2, 1, 16), (3, 2, 1, 16)], "wider"), ([(3, 2, 1, 16)], "layers that"):
+        with pytest.raises(StreamdetError, match=fault):
+            inherit(stack(layers, 4, 1)[:-1], parent, as_input(samples))
 
 
 def test_a_recipe_with_a_backbone_and_a_verifier_trains_end_to_end(tmp_path):
@@ -63,6 +85,13 @@ def test_a_verifier_can_learn_from_the_boxes_that_the_one_before_it_gives(tmp_pa
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
     assert fit_to_file(tmp_path / "recipe.yaml", tmp_path / "model.npz", tmp_path / "work")["average_precision"] > 0.7
     assert len(list((tmp_path / "work").glob("candidates-*.npz"))) == 2
+
+    recipe["features"]["steps"], recipe["verifiers"] = 100, [first | {"steps": 100}]
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe | {"start": "model.npz", "seed": 2}))
+    assert fit_to_file(tmp_path / "recipe.yaml", tmp_path / "tuned.npz", tmp_path / "work")["average_precision"] > 0.7
+    models = [load_model(tmp_path / name) for name in ("model.npz", "tuned.npz")]
+    for parent, child in zip(*([each.features, each.gate, each.verifiers[0]] for each in models), strict=True):
+        assert np.corrcoef(parent.network.weights, child.network.weights)[0, 1] > 0.8
 
 
 def test_the_iou_that_a_verifiers_score_learns_is_the_scorers(torch):

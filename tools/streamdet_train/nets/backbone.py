@@ -16,12 +16,14 @@ from torch.nn import functional
 
 from streamdet.engine.contrast import COLOUR_BYTES, GREY
 from streamdet.engine.gate import WINDOW
+from streamdet.engine.network import Network
 from streamdet_train.data.sampler import Sampler
 from streamdet_train.nets.blocks import BACKGROUND, BLOCK, NEAR, OCTAVES, OWNED, label_blocks
 from streamdet_train.nets.export import quantise, quantise_head
 from streamdet_train.nets.hardness import HardExamples
 from streamdet_train.nets.inputs import network_inputs
 from streamdet_train.nets.loop import DEVICE, Batch, as_input, convolutions, low_precision, stack, train
+from streamdet_train.nets.warm_start import inherit
 from streamdet_train.recipe import BackboneRecipe
 from streamdet_train.stages import Arrays
 from streamdet_train.tree.heads import BOX, LEAVES, OUTPUTS
@@ -54,6 +56,12 @@ class BackboneTraining:
         self._network = nn.ModuleList([self._early, self._gate, self._late])
         self._network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def start_from(self, early: Network, late: Network | None) -> None:
+        """Begin with the weights of another backbone, and of its gated layers."""
+        cells = inherit(self._early, early, self._samples())
+        if late:
+            inherit(self._late[:-1], late, *cells)
+
     def run(self, checkpoint: Path) -> Arrays:
         """Train, and return the 8-bit layers and the heads."""
         train(
@@ -67,9 +75,7 @@ class BackboneTraining:
             note=self._note,
             memory={"objects": self._objects.hardness},
         )
-        rng = np.random.default_rng(self._seed)
-        samples = np.concatenate([self._draw(rng)[0] for _ in range(-(-1024 // self._tiles))])
-        early, cells = quantise(self._early, as_input(samples))
+        early, cells = quantise(self._early, self._samples())
         arrays = {f"early.{name}": array for name, array in early._asdict().items()}
         if self._recipe.gated_layers:
             late, last = quantise(self._late[:-1], *cells)
@@ -77,6 +83,10 @@ class BackboneTraining:
             for name, head, read in (("gate", self._gate, cells), ("heads", self._late, last)):
                 arrays[f"{name}.weights"], arrays[f"{name}.biases"] = quantise_head(head[-1], read.unit)
         return arrays
+
+    def _samples(self) -> torch.Tensor:
+        rng = np.random.default_rng(self._seed)
+        return as_input(np.concatenate([self._draw(rng)[0] for _ in range(-(-1024 // self._tiles))]))
 
     def _draw(self, rng: np.random.Generator) -> Batch:
         """Mosaics of pieces of pyramid levels; which of their blocks lie in a picture; and the blocks' labels."""

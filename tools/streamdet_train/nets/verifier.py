@@ -10,12 +10,14 @@ import torch
 from torch.nn import functional
 
 from streamdet.engine.contrast import COLOUR_BYTES
+from streamdet.engine.network import Network
 from streamdet.rows import POINTS
 from streamdet_train.data.sampler import Sampler
 from streamdet_train.nets.export import quantise, quantise_head
 from streamdet_train.nets.hardness import HardExamples
 from streamdet_train.nets.inputs import network_inputs
 from streamdet_train.nets.loop import Batch, as_input, freeze_idle_taps, low_precision, stack, train
+from streamdet_train.nets.warm_start import inherit
 from streamdet_train.recipe import VerifierRecipe
 from streamdet_train.stages import Arrays
 from streamdet_train.tree.nodes import linear_head
@@ -44,27 +46,28 @@ class VerifierTraining:
         self._landmarks = sampler.landmarks if recipe.landmark_weight else 0
         self._count = int(recipe.batch * _OBJECT_SHARE)
         self._network = stack(recipe.layers, COLOUR_BYTES if colour else 1, POINTS + 2 * self._landmarks)
-        freeze_idle_taps(self._network, recipe.crop)
         self._objects = HardExamples.of_objects(sampler.object_priors)
         self._alarms = HardExamples(None, mined["hardness"].copy(), floor=0.005, ceiling=0.15, pace=0.5)
 
+    def start_from(self, parent: Network) -> None:
+        """Begin with the weights of another verifier."""
+        inherit(self._network[:-1], parent, self._samples())
+
     def run(self, checkpoint: Path) -> Arrays:
         """Train, and return the 8-bit network and its head, with the outputs of Note [Verifier outputs]."""
-        recipe = self._recipe
+        freeze_idle_taps(self._network, self._recipe.crop)
         train(
             self._network,
             self._draw,
             self._loss,
-            steps=recipe.steps,
+            steps=self._recipe.steps,
             rate=_RATE,
             seed=self._seed,
             checkpoint=checkpoint,
             note=self._note,
             memory={"objects": self._objects.hardness, "background": self._alarms.hardness},
         )
-        rng = np.random.default_rng(self._seed)
-        samples = np.concatenate([self._draw(rng)[0] for _ in range(-(-2500 // recipe.batch))])
-        network, last = quantise(self._network[:-1], as_input(samples))
+        network, last = quantise(self._network[:-1], self._samples())
         weights, biases = quantise_head(self._network[-1], last.unit)
         gains = np.r_[1, np.full(len(biases) - 1, _GAIN)]
         biases = biases / gains
@@ -78,6 +81,10 @@ class VerifierTraining:
     def _aspect(self) -> float:
         """The usual width over height of an object in the crop."""
         return self._recipe.object_width / self._recipe.object_height or self._sampler.aspect
+
+    def _samples(self) -> torch.Tensor:
+        rng = np.random.default_rng(self._seed)
+        return as_input(np.concatenate([self._draw(rng)[0] for _ in range(-(-2500 // self._recipe.batch))]))
 
     def _draw(self, rng: np.random.Generator) -> Batch:
         """Crops, objects first; the objects' targets and the weights of those; and each example's number."""
