@@ -170,6 +170,7 @@ class RecordedSource(Source):
             raise demuxer.refusal(f"seeking failed: {error.strerror}") from None
         self._packets = self._watch(demuxer.packets())
         if packet := next(self._packets, None):
+            assert packet.dts is not None  # this format times every packet
             here = entries.search_timestamp(packet.dts, any_frame=True)
             low, high = sorted((read, here))
             passed = sum(not entries[number].is_discard for number in range(low, high))

@@ -176,6 +176,7 @@ class _Transcoder:
     def keep_silent_until(self, time: float) -> None:
         end = round(time * self._rate)
         self._written = max(self._written, end - round(MAX_PAUSE * self._rate))
+        assert self._encoder.format
         while self._written < end:
             samples = min(end - self._written, self._rate)
             silence = av.AudioFrame(self._encoder.format.name, self._encoder.layout.name, samples)

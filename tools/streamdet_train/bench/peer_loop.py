@@ -49,6 +49,7 @@ def search(path: str, weights: str, rate: float) -> Iterator[object]:
         last = None
         with ThreadPoolExecutor(threads, initializer=start) as pool:
             for frame in frames_of(path):
+                assert frame.time is not None
                 turn = int(frame.time * rate + 1e-6) if rate else frame.pts
                 pending.append((frame.time, pool.submit(faces, frame) if turn != last else None))
                 last = turn
