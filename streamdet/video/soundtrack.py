@@ -104,7 +104,8 @@ class _Copied(Soundtrack):
             return  # it is damaged, and MP4's muxer would give up at it
         self._has_headers = form is not None
         if not self._transcoder and (not form.suits(self._track) if form else self._is_aac and self._is_new(timed)):
-            encoder = cast(av.AudioCodecContext, av.CodecContext.create(self._stream.codec.canonical_name, "w"))
+            name = self._stream.codec_context.codec.canonical_name
+            encoder = cast(av.AudioCodecContext, av.CodecContext.create(name, "w"))
             self._transcoder = _Transcoder(encoder, self._rate, min(self._channels, 6), self._mux, max(time, 0))
         if self._transcoder:
             self._transcoder.write(time, timed)

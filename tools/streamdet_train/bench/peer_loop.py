@@ -21,7 +21,7 @@ import av
 def frames_of(path: str) -> Iterator[av.VideoFrame]:
     """With threaded decoding."""
     with av.open(path) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         yield from container.decode(video=0)
 
 

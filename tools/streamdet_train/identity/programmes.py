@@ -47,7 +47,7 @@ def write_programme(shots: list[Shot], path: Path, random: np.random.Generator) 
     """In each shot the faces drift, turn and grow, while the light changes in strength, colour and direction."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", _FPS, {"crf": "25", "preset": "veryfast"})
-        stream.width, stream.height = _WIDTH, _HEIGHT
+        stream.codec_context.width, stream.codec_context.height = _WIDTH, _HEIGHT
         for shot in shots:
             ground = cv2.resize(random.integers(0, 256, (3, 5, 3), np.uint8), (_WIDTH, _HEIGHT))
             figures = [_moving(Picture(photo.path, []).rgb(), side, random) for side, photo in enumerate(shot)]
