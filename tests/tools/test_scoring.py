@@ -40,7 +40,7 @@ def test_nothing_found_scores_nothing():
         ("face", "cmu_mit", "recall at 10 false alarms", 91.2),
         ("face", "cmu_mit", "recall at 112 false alarms", 97),
         ("face-svm", "cmu_mit", "recall at 112 false alarms", 93.2),
-        ("person", "inria_test", "AP", 84.7),
+        ("person", "inria_test", "AP", 90.6),
         ("person-svm", "inria_test", "AP", 83.5),
     ],
 )
