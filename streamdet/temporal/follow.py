@@ -18,7 +18,6 @@ from streamdet.yuv import Yuv
 
 NO_ROWS = np.empty((0, COLUMNS))
 
-_SAME = 0.45  # the overlap of two boxes of one object
 _STEADY, _NEAR = 0.7, 0.4  # that of one that is where it was expected, and of one that has not moved far
 _CENTRED, _RETRIES = 0.85, 2  # the overlap with its seed within which a verifier was trained, and tries to reach it
 _UNLIKE = 9.0  # the ratio of areas at which boxes are of two objects, however they overlap
@@ -39,6 +38,8 @@ class Follower:
     def __init__(self, search: Search, threshold: float, *, thorough: bool) -> None:
         self._min_inside = 0.0 if thorough else _INSIDE
         self._search, self._threshold, self._weak = search, threshold, weak_threshold(threshold)
+        # Two boxes are of one object as for the model's NMS, whose IoU this is for boxes of one size.
+        self._same = 2 / (1 + 1 / search.model.header.overlap)
         self.last = NO_ROWS
         """The rows of the last frame."""
         self._missing = NO_ROWS  # seen lately, but not in the last frame
@@ -67,14 +68,14 @@ class Follower:
         if found is None or searched is not None:
             rows = self._recover(picture, expected, rows)
         self._earlier, self._expected, self._times = self.last, expected, (last, time)
-        self.last, self._missing = rows, apart(seeds, rows, _SAME)
+        self.last, self._missing = rows, apart(seeds, rows, self._same)
         return rows
 
     def verify(self, picture: Yuv, seeds: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`rows`, and the other objects that the verifiers find at `seeds`."""
-        if not len(seeds := apart(seeds, rows, _SAME)):
+        if not len(seeds := apart(seeds, rows, self._same)):
             return rows
-        return _joined(rows, apart(self._home_in(picture, seeds, _RETRIES), rows, _SAME))
+        return _joined(rows, apart(self._home_in(picture, seeds, _RETRIES), rows, self._same))
 
     @property
     def steady(self) -> bool:
@@ -108,12 +109,12 @@ class Follower:
         if not retries or not len(moved := apart(rows, seeds, _CENTRED)):
             return rows
         rows = apart(rows, moved, _CENTRED)
-        return _joined(rows, apart(self._home_in(picture, moved, retries - 1), rows, _SAME))
+        return _joined(rows, apart(self._home_in(picture, moved, retries - 1), rows, self._same))
 
     def _recover(self, picture: Yuv, seeds: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """`rows`, and what the tree finds around the sure ones of `seeds` that they lack."""
-        for lost in self._sure(apart(seeds, rows, _SAME)):
-            rows = _joined(rows, apart(self._search_around(picture, *lost[:SCORE].tolist()), rows, _SAME))
+        for lost in self._sure(apart(seeds, rows, self._same)):
+            rows = _joined(rows, apart(self._search_around(picture, *lost[:SCORE].tolist()), rows, self._same))
         return rows
 
     def _search_around(self, picture: Yuv, x: float, y: float, width: float, height: float) -> np.ndarray:

@@ -15,7 +15,7 @@ _MISS, _MAX = -2.0, 4.0  # the range of one frame's evidence
 _NEW_VIEW = 0.12  # the appearance distance at which a view is another
 _JUMP = 2.5  # and the change of score: more than noise gives
 _MEMORY = 0.6  # the share of the evidence that is kept when a new view begins
-_MAX_AGAINST = 1.0  # however long a face was turned away, a clear view of it outweighs that
+_MAX_AGAINST = 3.0  # however long a face was turned away, a clear view of it outweighs that
 _MAX_FRAMES = 50  # in the running mean of one view
 _MIN_WEAK = 0.01
 

@@ -39,6 +39,12 @@ def test_a_face_that_was_turned_away_for_long_is_reported_once_it_is_clear():
     assert found.index([1]) <= 302
 
 
+def test_two_lucky_frames_do_not_outweigh_many_poor_views():
+    poor = [seen((100, 100, 0.25, 1 + number // 8)) for number in range(80)]
+    lucky = scored(poor[-1], [0.91, 0.91] + [0.25] * 10)
+    assert not of_type(track(scored(poor[0], [0.55]) + poor + lucky), "enter")
+
+
 def test_weak_detections_do_not_carry_a_doubtful_track():
     found = ids(track(scored(CLEAR, [0.76] * 5 + ([0.25] * 20 + [0.55]) * 10)))
     assert found[:5] == [[1]] * 5
