@@ -7,6 +7,7 @@ import lap
 import numpy as np
 
 from streamdet.rows import SCORE
+from streamdet.tracks.bodies import PERSON
 from streamdet.tracks.descriptor import distance
 from streamdet.tracks.motion import centre_and_size
 from streamdet.tracks.observation import Measurement
@@ -38,7 +39,7 @@ def assign(
         for place, j in places[bisect(across, x - reach) : bisect(across, x + reach)]:
             weak = detections[j][0][SCORE] < threshold
             if abs(place[1] - y) < reach and not (weak and time - track.strong_time > carry):
-                cost = motion.cost(time, predicted, place) + _WEAK * weak
+                cost = motion.cost(time, predicted, place, by_height=track.label == PERSON) + _WEAK * weak
                 if cost < limit + _WEIGHT * _EVEN:
                     pairs.append((cost, i, j))
                     plain = plain and cost <= _SURE and not track.missed

@@ -70,7 +70,7 @@ class View:
     def __init__(self, time: float, detection: Measurement) -> None:
         row, self.patch = detection
         self.time, self.height = time, row[HEIGHT]
-        self.x, self.y, self.size = centre_and_size(row)
+        self.x, self.y, self.size, _ = centre_and_size(row)
         points = [complex(*row[k : k + 2]) for k in range(POINTS, len(row), 2)]
         self.tilt = degrees(phase(points[1] - points[0])) if len(points) > 1 else 0.0
         self.nose = (points[2] - complex(self.x, self.y)) / self.height if len(points) > 2 else 0j

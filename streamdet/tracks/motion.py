@@ -17,15 +17,18 @@ _WHOLE = 0.88  # of a track's size: a smaller box may be only a part of its obje
 _PART_NOISE, _PART_SETTLE = 4.0, 0.5  # the error of its centre over what it lacks, and seconds to take on its size
 _TAILS = 4.0  # degrees of freedom: jerks and badly placed boxes are far commoner than a Gaussian allows
 
+Place = tuple[float, float, float, float]
+"""A box's centre, size and height."""
+
 
 class Motion:
     """A Kalman filter of a box's centre and speed, which adapts its process noise to its object."""
 
-    __slots__ = ("_error", "_process_noise", "_variances", "size", "speed_x", "speed_y", "time", "x", "y")
+    __slots__ = ("_error", "_process_noise", "_variances", "height", "size", "speed_x", "speed_y", "time", "x", "y")
 
     def __init__(self, time: float, row: Sequence[float]) -> None:
         self.time = time
-        self.x, self.y, self.size = centre_and_size(row)
+        self.x, self.y, self.size, self.height = centre_and_size(row)
         self.speed_x = self.speed_y = 0.0
         self._variances = (_NOISE, 0.0, _FIRST_SPEED)  # of position, of both, of speed; the same along x and y
         self._process_noise = _PROCESS_NOISE[1]
@@ -39,11 +42,16 @@ class Motion:
         variance = position + moved * (2 * both + moved * (speed + self._process_noise * moved / 3))
         return self.x + self.speed_x * moved, self.y + self.speed_y * moved, variance
 
-    def cost(self, time: float, predicted: tuple[float, float, float], seen: tuple[float, float, float]) -> float:
-        """The negative log-likelihood of a centre and size, from 0 for a sure and perfect prediction."""
+    def cost(self, time: float, predicted: tuple[float, float, float], seen: Place, *, by_height: bool) -> float:
+        """The negative log-likelihood of a centre and size, from 0 for a sure and perfect prediction.
+
+        With `by_height` the height must agree too. A body that is half out of the picture has the area of one that is
+        further off, but not its height.
+        """
         variance = predicted[2] + _SLACK
         distance = ((seen[0] - predicted[0]) ** 2 + (seen[1] - predicted[1]) ** 2) / (self.size * seen[2])
-        growth = log(seen[2] / self.size) ** 2 / (_SIZE_NOISE + _SIZE_DRIFT * max(time - self.time, 0.0))
+        growth = max(log(seen[2] / self.size) ** 2, by_height * log(seen[3] / self.height) ** 2)
+        growth /= _SIZE_NOISE + _SIZE_DRIFT * max(time - self.time, 0.0)
         return log(variance / _SLACK) + (_TAILS + 3) / 2 * log(1 + (distance / variance + growth) / _TAILS)
 
     def correct(self, time: float, row: Sequence[float], strong: bool) -> None:
@@ -54,7 +62,7 @@ class Motion:
         both += step * (speed + self._process_noise * step / 2)
         speed += self._process_noise * step
         both = min(both, sqrt(position * speed))
-        seen_x, seen_y, size = centre_and_size(row)
+        seen_x, seen_y, size, height = centre_and_size(row)
         # A box that is suddenly smaller is often of the part that still shows, and says little about the whole.
         hidden = max(_WHOLE - size / self.size, 0.0)
         total = position + (_NOISE if strong else 3 * _NOISE) + (_PART_NOISE * hidden) ** 2
@@ -63,7 +71,9 @@ class Motion:
         self.x, self.y, self.time = x + gain * error_x, y + gain * error_y, time
         self.speed_x += speed_gain * error_x
         self.speed_y += speed_gain * error_y
-        self.size += (size - self.size) * (step + 0.01) / (step + (_PART_SETTLE if hidden else 0.1))
+        pace = (step + 0.01) / (step + (_PART_SETTLE if hidden else 0.1))
+        self.size += (size - self.size) * pace
+        self.height += (height - self.height) * pace
         self._variances = (position * (1 - gain), both * (1 - gain), speed - speed_gain * both)
         # Errors that keep their direction mean that the filter is too slow; ones that alternate, too quick.
         unit = self.size * sqrt(total)
@@ -81,9 +91,9 @@ class Motion:
     def rescale(self, across: float, down: float) -> None:
         """Follow a change of the picture's size."""
         self.x, self.y, self.size = self.x * across, self.y * down, self.size * sqrt(across * down)
-        self.speed_x, self.speed_y = self.speed_x * across, self.speed_y * down
+        self.speed_x, self.speed_y, self.height = self.speed_x * across, self.speed_y * down, self.height * down
 
 
-def centre_and_size(row: Sequence[float]) -> tuple[float, float, float]:
+def centre_and_size(row: Sequence[float]) -> Place:
     """Of the box that `row` starts with."""
-    return row[0] + row[2] / 2, row[1] + row[3] / 2, sqrt(row[2] * row[3]) or 1e-3
+    return row[0] + row[2] / 2, row[1] + row[3] / 2, sqrt(row[2] * row[3]) or 1e-3, row[3] or 1e-3

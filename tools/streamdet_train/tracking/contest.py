@@ -15,12 +15,13 @@ LABEL = "object"
 
 @dataclass(frozen=True)
 class Trial:
-    """A sequence after detection: each frame's time and observation (under LABEL), and the truth."""
+    """A sequence after detection: each frame's time and observation (under `label`), and the truth."""
 
     frames: list[tuple[float, Observation]]
     truth: Tracks
     threshold: float
     fps: float
+    label: str = LABEL
 
 
 def tracks_of(events: Iterable[EventDict]) -> Tracks:
@@ -31,7 +32,7 @@ def tracks_of(events: Iterable[EventDict]) -> Tracks:
 
 def ours(trial: Trial, *, live: bool = False) -> Tracks:
     """With the default settings. If `live` it never looks ahead, as ByteTrack does not."""
-    tracker = Tracker(TrackSettings(), {LABEL: trial.threshold}, live=live)
+    tracker = Tracker(TrackSettings(), {trial.label: trial.threshold}, live=live)
     events = [event for index, frame in enumerate(trial.frames) for event in tracker.update(index, *frame)]
     return tracks_of(events + tracker.finish())
 
@@ -43,7 +44,7 @@ def bytetrack(trial: Trial, **options: Any) -> Tracks:
 
     tracker, result = ByteTrackTracker(frame_rate=trial.fps, **options), []
     for _, observation in trial.frames:
-        rows = np.array([row[:5] for row, _ in observation.detections[LABEL]]).reshape(-1, 5)
+        rows = np.array([row[:5] for row, _ in observation.detections[trial.label]]).reshape(-1, 5)
         found = tracker.update(Detections(np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]]), confidence=rows[:, 4]))
         ids, corners = np.asarray(found.tracker_id), found.xyxy
         result.append(np.column_stack([ids, corners[:, :2], corners[:, 2:] - corners[:, :2]])[ids >= 0])

@@ -21,13 +21,13 @@ from streamdet_train.tracking.simulate import THRESHOLD, SimulatedDetector
 
 def video_trial(video: Path, search: Search) -> Trial:
     """Every frame searched in full. The labels are in the .txt file beside the video."""
-    frames = []
+    frames, header = [], search.model.header
     with open_source(str(video)) as source:
         for frame in source.frames():
             picture = frame.yuv()
-            frames.append((frame.time, observe(picture, {LABEL: _find(search, picture)})))
+            frames.append((frame.time, observe(picture, {header.label: _find(search, picture)})))
         truth = read_mot(video.with_suffix(".txt"), len(frames))
-        return Trial(frames, truth, search.model.header.threshold, source.info.fps)
+        return Trial(frames, truth, header.threshold, source.info.fps, header.label)
 
 
 def held_out_portraits(training: Path) -> list[Figure]:
