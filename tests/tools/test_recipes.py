@@ -13,6 +13,12 @@ def test_a_shipped_model_was_made_by_its_recipe(name):
     assert made_by == load_yaml(ROOT / "configs" / f"{name}.yaml", Recipe)
 
 
+def test_person_starts_from_a_model_that_a_recipe_makes():
+    second = load_yaml(ROOT / "configs" / "person.yaml", Recipe)
+    first = load_yaml((ROOT / "configs" / second.start).with_suffix(".yaml"), Recipe)
+    assert (first.label, first.start, first.features.layers) == ("person", "", second.features.layers)
+
+
 def test_an_unknown_key_is_named(tmp_path):
     (tmp_path / "recipe.yaml").write_text((ROOT / "configs" / "face.yaml").read_text().replace("levels", "widow"))
     with pytest.raises(StreamdetError, match=r"recipe\.yaml: .*widow.*tree"):
