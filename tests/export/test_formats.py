@@ -110,7 +110,8 @@ def test_a_label_stays_text_in_every_format(tmp_path):
     saved.write_text(SAVED.read_text("utf-8").replace('"label":"face"', f'"label":{json.dumps(label)}'), "utf-8")
     assert need_module("pandas").read_csv(exported(tmp_path / "o.csv", saved)).label[0] == f"'{label}"
     assert ElementTree.parse(exported(tmp_path / "o.xml", saved)).find("track").get("label") == label.replace("\n", " ")
-    assert need_module("webvtt").read(exported(tmp_path / "o.vtt", saved))[0].text == '=1+1,"&lt;b&gt;&amp; --&gt; x 3'
+    cue = need_module("webvtt").read(exported(tmp_path / "o.vtt", saved))[0]
+    assert cue.raw_text == '=1+1,"&lt;b&gt;&amp; --&gt; x 3'
 
 
 def test_a_failed_export_loses_nothing(tmp_path):

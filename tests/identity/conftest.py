@@ -29,7 +29,7 @@ def portraits(shared):
 def write_film(path, portraits, shots):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 10)
-        stream.width, stream.height = 2 * SIDE, SIDE
+        stream.codec_context.width, stream.codec_context.height = 2 * SIDE, SIDE
         for number, shot in enumerate(shots):
             picture = np.full((SIDE, 2, SIDE, 3), 230 * (number % 2), np.uint8)
             for place, name in enumerate(shot.split(), number):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import streamdet
+from streamdet.engine.model import load_model
 from streamdet.engine.search import Search
 from streamdet.temporal.changes import Changes
 from streamdet.temporal.follow import Follower, apart, moved_on
@@ -160,5 +161,6 @@ def test_an_object_is_expected_where_its_last_step_leads():
 @pytest.mark.parametrize(("thorough", "kept"), [(False, [-10, 100]), (True, [-22, -10, 100])])
 def test_verifiers_do_not_cling_to_an_object_that_is_half_out_of_the_picture(thorough, kept):
     rows = rows_of([(-22, 0, 40, 40), (-10, 60, 40, 40), (100, 60, 40, 40)])
-    follower = Follower(SimpleNamespace(follow=lambda picture, seeds, threshold: seeds), 0.5, thorough=thorough)
+    search = SimpleNamespace(model=load_model("face"), follow=lambda picture, seeds, threshold: seeds)
+    follower = Follower(search, 0.5, thorough=thorough)
     assert follower.verify(Yuv(ground()), rows, rows[:0])[:, 0].tolist() == kept

@@ -29,7 +29,7 @@ def encoded(path, pictures, kind="closed.mp4"):
     codec, options = KINDS[kind]
     with av.open(path, "w") as container:
         stream = container.add_stream(codec, 25, options | ({"preset": "superfast"} if "x26" in codec else {}))
-        stream.height, stream.width = pictures[0].shape
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape
         for number, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(picture, "gray")
             frame.pts = number
@@ -90,7 +90,7 @@ def test_a_gop_too_long_to_hold_is_decoded_as_it_comes(tmp_path, monkeypatch, ki
     pictures = [ground(number // 7, (64, 48)) for number in range(330)]
     with av.open(path := tmp_path / kind, "w") as container:
         stream = container.add_stream("libx264", 25, {"x264-params": KINDS[kind][1]["x264-params"] + ":keyint=999"})
-        stream.width, stream.height = 64, 48
+        stream.codec_context.width, stream.codec_context.height = 64, 48
         for number, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(picture, "gray").reformat(format="yuv420p")
             frame.pts, frame.pict_type = number, int(number in (0, 55, 200, 260))
