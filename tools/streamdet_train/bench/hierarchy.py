@@ -13,10 +13,9 @@ from streamdet.yuv import Yuv
 from streamdet_train.bench.timing import milliseconds, table
 from streamdet_train.calibration import with_header
 from streamdet_train.cli import ANY_PATH
-from streamdet_train.data.jsonl import read_set
 from streamdet_train.data.pictures import Picture
-from streamdet_train.fit import Fit
 from streamdet_train.recipe import NodeChoice, Recipe, TreeRecipe, load_yaml
+from streamdet_train.run import fit_of
 from streamdet_train.scoring import curve
 from streamdet_train.stages import stage_name
 from streamdet_train.tree.design import Design
@@ -39,7 +38,7 @@ _SVMS = TreeRecipe(
 def command(source: Path, data: Path, work: Path) -> None:
     """Compare first stages on the gated backbone of a RECIPE: its own heads, and SVM trees designed for the purpose."""
     recipe = load_yaml(source, Recipe)
-    fit = Fit(recipe, [read_set(data / part.name, recipe.label) for part in recipe.sets], work)
+    fit = fit_of(recipe, data, work)
 
     def with_tree(tree: TreeRecipe, levels: list[list[Split]]) -> Model:
         tree = msgspec.structs.replace(tree, levels=levels, gate_score=recipe.tree.gate_score)
